@@ -18,6 +18,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from termsieve.cache import cache_folder
 from termsieve.errors import TermsieveError
 
 _FREE_SHARE = 0.8
@@ -146,9 +147,7 @@ def scratch_file() -> IO[bytes]:
     """A nameless file on a disk. The system's temporary folder is often memory."""
     from tempfile import TemporaryFile
 
-    from platformdirs import user_cache_path
-
-    cache = Path(os.environ.get("TERMSIEVE_CACHE") or user_cache_path("termsieve"))
+    cache = cache_folder()
     with suppress(OSError):
         cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     chosen = os.environ.get("TERMSIEVE_SCRATCH")

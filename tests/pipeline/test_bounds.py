@@ -1,4 +1,4 @@
-"""Any bytes through the compiled loops, built afresh with every index checked."""
+"""Any bytes through the compiled loops, built with every index checked."""
 
 import os
 import subprocess
@@ -47,8 +47,8 @@ def feed(raw):
     assert sum(piece.n_texts for piece in pieces) == len(raw)
 
 
-def test_no_loop_leaves_its_arrays(tmp_path):
-    env = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_OPT": "1"}
+def test_no_loop_leaves_its_arrays():
+    env = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1"}
     env["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
     subprocess.run([sys.executable, __file__], env=os.environ | env, check=True)
 

@@ -31,7 +31,8 @@ def python(*arguments, **env):
 def test_importing_the_package_loads_nothing_heavy():
     script = "import sys, termsieve; termsieve.load, termsieve.segment; print(*sys.modules)"
     loaded = set(python("-c", script).stdout.split())
-    assert "termsieve" in loaded and not loaded & {"cupy", "cuda", "cuml", "sklearn", "xgboost"}
+    assert "termsieve" in loaded
+    assert not loaded & {"cupy", "cuda", "cuml", "numba", "sklearn", "xgboost"}
 
 
 def test_a_kill_leaves_the_earlier_file(tmp_path):
@@ -77,28 +78,26 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
 @linux
 @pytest.mark.parametrize("trouble", ["read-only", "full"])
 def test_loops_compile_where_they_cannot_be_cached(tmp_path, trouble):
-    script, blocked = tmp_path / "loops.py", tmp_path / "__pycache__"
+    script, cache = tmp_path / "loops.py", tmp_path / "cache"
     script.write_text(FULL_DISK * (trouble == "full") + LOOP)
     if trouble == "read-only":
-        blocked.touch()  # a file in the way stops root too, which permissions do not
-    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
-    done = python("-B", script, **places)
+        cache.touch()  # a file in the way stops root too, which permissions do not
+    done = python("-B", script, TERMSIEVE_CACHE=str(cache))
     assert done.returncode == 0, done.stderr
 
 
 def test_two_first_runs_at_once(tmp_path):
     table = """
-import numpy
-from termsieve.text.cache import cached_arrays
+import numpy, sys
+from termsieve.cache import cached_arrays
 assert cached_arrays("test", 1, lambda: {"n": numpy.arange(10**6)})["n"][-1] == 10**6 - 1
+print("numba" in sys.modules)
 """
-    (script := tmp_path / "loops.py").write_text(
-        LOOP + table + "print(len(double.stats.cache_hits))"
-    )
-    places = dict.fromkeys(["TERMSIEVE_CACHE", "NUMBA_CACHE_DIR"], str(tmp_path / "cache"))
-    runs = [subprocess.Popen([sys.executable, script], env=os.environ | places) for _ in range(2)]
+    (script := tmp_path / "loops.py").write_text(LOOP + table)
+    place = {"TERMSIEVE_CACHE": str(tmp_path / "cache")}
+    runs = [subprocess.Popen([sys.executable, script], env=os.environ | place) for _ in range(2)]
     assert [run.wait() for run in runs] == [0, 0]
-    assert python(script, **places).stdout == "1\n"
+    assert python(script, **place).stdout == "False\n"
 
 
 def test_limits(monkeypatch):

@@ -97,5 +97,5 @@ def main() -> None:
     if code := run():
         with suppress(OSError):  # or Python complains, as it exits, of what it cannot write
             sys.stdout.close()
-    gc.freeze()  # spares the last collection, which would walk through all of Numba
+    gc.freeze()  # spares the last collection, which would walk through every library
     sys.exit(code)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import i64, loop
-from termsieve.devices.cpu.simd import load_four
+from termsieve.devices.cpu.jit.simd import load_four
 from termsieve.devices.text_format import HASH_FACTOR, Texts
 
 

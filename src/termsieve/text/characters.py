@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from termsieve.cache import cached_arrays
 from termsieve.devices.text_format import CONTENT, DIGIT, HAN, MAX_POINT, STICKY, WORDLIKE
-from termsieve.text.cache import cached_arrays
 
 # Han and emoji go by range, so that the newest of them work under any version of Python.
 HAN_RANGES = [(0x3007, 0x3007), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF)]

@@ -44,7 +44,7 @@ def as_texts(column: Any) -> list[Texts]:
 def from_strings(strings: Iterable[Any]) -> Texts:
     encoded = [_encode(text) for text in strings]
     sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    return _checked(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(sizes))
+    return within_limit(Texts(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(sizes)))
 
 
 def from_arrow(array: pa.Array) -> Texts:
@@ -56,7 +56,7 @@ def from_arrow(array: pa.Array) -> Texts:
     _, offsets, data = array.buffers()
     offsets = np.frombuffer(offsets, np.int32 if array.type == pa.string() else np.int64)
     offsets = offsets[array.offset : array.offset + len(array) + 1].astype(np.int64)
-    return _checked(np.frombuffer(data or b"", np.uint8), offsets)
+    return within_limit(Texts(np.frombuffer(data or b"", np.uint8), offsets))
 
 
 def to_arrow(texts: Texts) -> pa.Array:
@@ -79,8 +79,3 @@ def within_limit(texts: Texts) -> Texts:
             f"A text has {longest:,} bytes, and the limit is {MAX_TEXT_BYTES:,}. Split it."
         )
     return texts
-
-
-def _checked(data: np.ndarray, offsets: np.ndarray) -> Texts:
-    data.flags.writeable = False  # Numba would compile each loop again for a writable array
-    return within_limit(Texts(data, offsets))

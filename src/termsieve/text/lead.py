@@ -31,7 +31,6 @@ def with_openings(texts: Texts) -> Texts:
     room = texts.stream_size * 3 // 2  # the openings are less than half of a text
     data, offsets = np.empty(room, np.uint8), np.zeros_like(texts.offsets)
     _write(texts.data, texts.offsets, stream, ends, data, offsets)
-    data.flags.writeable = False  # Numba would compile each loop again for a writable array
     return Texts(data[: offsets[-1]], offsets)
 
 

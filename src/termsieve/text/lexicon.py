@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from termsieve.cache import Arrays, cached_arrays
 from termsieve.devices.cpu.trie import build_trie
 from termsieve.devices.text_format import (
     BREAK,
@@ -20,7 +21,6 @@ from termsieve.devices.text_format import (
     Lexicon,
 )
 from termsieve.errors import TermsieveError
-from termsieve.text.cache import Arrays, cached_arrays
 from termsieve.text.characters import FULL_WIDTH
 from termsieve.text.user_dict import SEGMENTED_RUN, Entry
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import i64, inner, loop
-from termsieve.devices.cpu.simd import SCAN_BYTES, copy_and_find
+from termsieve.devices.cpu.jit.simd import SCAN_BYTES, copy_and_find
 from termsieve.devices.cpu.utf8 import write_point
 from termsieve.devices.text_format import END_BYTE, MAX_POINT
 
@@ -51,7 +51,7 @@ _COMMENT, _END_COMMENT = _bytes("<!--"), _bytes("-->")
 _END_SCRIPT, _END_STYLE = _bytes("</script>"), _bytes("</style>")
 _SPACE, _LT, _GT, _AMP, _DOT, _COLON, _SEMICOLON, _SLASH, _EQUALS, _HASH, _X = b" <>&.:;/=#x"
 _BANG, _QUERY = b"!?"
-_copy_plain = copy_and_find(bytes([_LT, _AMP, _DOT, _COLON, END_BYTE]))
+_STARTERS = _LT, _AMP, _DOT, _COLON, END_BYTE
 
 
 @inner
@@ -171,7 +171,7 @@ def write_stream(data: Array, offsets: Array, strip: bool, out: Array) -> int:
         unclosed = 0
         while i < stop:
             if i + SCAN_BYTES <= last:
-                copied = min(_copy_plain(data, i, out, n), stop - i)
+                copied = min(copy_and_find(data, i, out, n, _STARTERS), stop - i)
                 i += copied
                 n += copied
                 if copied == SCAN_BYTES or i == stop:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import i64, inner, loop, u64
-from termsieve.devices.cpu.simd import prefetch
+from termsieve.devices.cpu.jit.simd import prefetch
 from termsieve.devices.text_format import (
     BASE_SHIFT,
     DIGIT,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import i64, inner, loop, u64
-from termsieve.devices.cpu.simd import AHEAD, load_four, prefetch
+from termsieve.devices.cpu.jit.simd import AHEAD, load_four, prefetch
 from termsieve.devices.cpu.utf8 import write_point
 from termsieve.devices.text_format import (
     BIGRAMS,

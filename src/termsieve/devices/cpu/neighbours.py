@@ -8,7 +8,15 @@ import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import inner, loop, u64
-from termsieve.devices.cpu.lanes import LANES, above, aligned_panel, any_lane, load, row_add, store
+from termsieve.devices.cpu.jit.lanes import (
+    LANES,
+    above,
+    aligned_panel,
+    any_lane,
+    load,
+    row_add,
+    store,
+)
 from termsieve.devices.matrices import Csr, offsets_of
 from termsieve.threads import thread_map
 

@@ -21,13 +21,12 @@ def sort_texts(texts: Texts, tie_break: Array) -> Array:
 
     A radix sort from the left: each round sorts, within their groups, the texts still tied.
     """
-    data = texts.data.copy()
     order = np.argsort(tie_break, kind="stable")
     sizes = np.diff(texts.offsets)
     tied, keys, depth = np.arange(len(order)), np.zeros(len(order), np.int64), 0
     while len(tied) and depth < sizes[order[tied]].max():
         width = (63 - int(keys[-1]).bit_length()) // 8
-        _digits(data, texts.offsets, order[tied], depth, width, keys)
+        _digits(texts.data, texts.offsets, order[tied], depth, width, keys)
         by_key = np.argsort(keys, kind="stable")
         order[tied], keys = order[tied][by_key], keys[by_key]
         same = np.concatenate([[False], keys[1:] == keys[:-1], [False]])

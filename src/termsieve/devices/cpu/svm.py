@@ -10,7 +10,7 @@ from numpy import ndarray as Array
 
 from termsieve import memory
 from termsieve.devices.cpu.jit import loop, u64
-from termsieve.devices.cpu.lanes import (
+from termsieve.devices.cpu.jit.lanes import (
     LANES,
     above,
     aligned_panel,
@@ -23,7 +23,7 @@ from termsieve.devices.cpu.lanes import (
     row_dot,
     store,
 )
-from termsieve.devices.cpu.simd import prefetch
+from termsieve.devices.cpu.jit.simd import prefetch
 from termsieve.devices.matrices import Csr
 from termsieve.threads import thread_map
 

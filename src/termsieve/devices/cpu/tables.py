@@ -5,7 +5,7 @@ from numpy import ndarray as Array
 
 from termsieve import memory
 from termsieve.devices.cpu.jit import f64, i64, loop, u64
-from termsieve.devices.cpu.simd import AHEAD, prefetch
+from termsieve.devices.cpu.jit.simd import AHEAD, prefetch
 from termsieve.devices.matrices import ClassTables, Csr, offsets_of
 from termsieve.threads import thread_map
 
@@ -134,10 +134,7 @@ def _merge(one: tuple[Array, ...], other: tuple[Array, ...], out: tuple[Array, .
 
 def add(one: ClassTables, other: ClassTables) -> ClassTables:
     """The tables of two sets of documents together. Exact, since all sums are whole."""
-    first, second = (
-        tuple(np.require(x, None, "W") for x in (t.indptr, t.classes, t.docs, t.counts, t.squares))
-        for t in (one, other)
-    )
+    first, second = ((t.indptr, t.classes, t.docs, t.counts, t.squares) for t in (one, other))
     indptr = np.zeros(one.n_terms + 1, np.int64)
     _merge(first, second, (indptr, *(np.empty(0, kind) for kind in _CELL_TYPES)))
     out = (indptr, *(memory.zeros(indptr[-1], kind) for kind in _CELL_TYPES))

@@ -6,8 +6,8 @@ A *list* holds the ids of one kind of feature, text after text, with ROW_END aft
 from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import i64, inner, loop, u64
+from termsieve.devices.cpu.jit.simd import AHEAD, prefetch
 from termsieve.devices.cpu.keys import BLANK, KeyTable, append_byte, expect_key, intern
-from termsieve.devices.cpu.simd import AHEAD, prefetch
 from termsieve.devices.cpu.utf8 import encode
 from termsieve.devices.text_format import (
     CONTENT,

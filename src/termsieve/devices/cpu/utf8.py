@@ -3,7 +3,7 @@
 from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import inner, loop
-from termsieve.devices.cpu.simd import load_four
+from termsieve.devices.cpu.jit.simd import load_four
 from termsieve.devices.text_format import CODED_POINTS, END_BYTE, MAX_POINT, TEXT_END
 
 PADDING = 4  # `decode` reads up to this far past the end of a stream

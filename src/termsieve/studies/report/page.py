@@ -3,13 +3,13 @@
 import json
 import platform
 from collections.abc import Iterable
+from importlib.metadata import version
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 from typing import Any
 
-import numba
 import numpy as np
 import pyarrow as pa
 
@@ -71,7 +71,7 @@ def versions(device: Device, seed: int | None) -> dict[str, Any]:
         "termsieve": __version__,
         "Python": platform.python_version(),
         "NumPy": np.__version__,
-        "Numba": numba.__version__,
+        "Numba": version("numba"),
         "PyArrow": pa.__version__,
         "Device": device.describe(),
         "Seed": str(seed),

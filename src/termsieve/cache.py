@@ -1,4 +1,4 @@
-"""A per-user cache of compiled tables: keyed on content, written whole, rebuilt if damaged."""
+"""Compiled tables and loops, kept for each user: keyed on content, and rebuilt if damaged."""
 
 import hashlib
 import json
@@ -17,9 +17,13 @@ Arrays = dict[str, np.ndarray]
 _LAYOUT = 1  # raise this whenever the contents of a cached table change
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("TERMSIEVE_CACHE") or user_cache_path("termsieve"))
+
+
 def cached_arrays(name: str, inputs: object, build: Callable[[], Arrays]) -> Arrays:
     """The arrays that `build` makes from `inputs`, which must be fit for JSON."""
-    folder = Path(os.environ.get("TERMSIEVE_CACHE") or user_cache_path("termsieve"))
+    folder = cache_folder()
     digest = hashlib.sha256(json.dumps([_LAYOUT, inputs]).encode()).hexdigest()[:24]
     path = folder / f"{name}-{digest}.zip"
     with suppress(OSError, DamagedArchive):
