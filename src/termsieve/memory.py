@@ -110,8 +110,8 @@ def zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
 
 
 def _allocate(make: Any, shape: Any, dtype: Any) -> np.ndarray:
-    size = math.prod(map(int, shape)) if isinstance(shape, tuple) else int(shape)
-    if (n_bytes := size * np.dtype(dtype).itemsize) < SMALL_BYTES:
+    size = math.prod(map(int, shape)) if isinstance(shape, tuple) else shape
+    if size < SMALL_BYTES // 8 or (n_bytes := int(size) * np.dtype(dtype).itemsize) < SMALL_BYTES:
         return make(shape, dtype)
     if fits(n_bytes):
         array, ticket, held = make(shape, dtype), object(), budget().held

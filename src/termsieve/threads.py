@@ -32,13 +32,15 @@ def thread_count() -> int:
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, on all cores. Results keep their order, and few items are in flight at once."""
     items = iter(items)
-    n_threads = thread_count()
-    first = list(islice(items, n_threads))
-    items = chain(first, items)
-    if len(first) < 2:
-        yield from map(work, items)
-    else:
-        yield from _in_pool(work, items, n_threads, n_threads // len(first), n_ahead=2 * n_threads)
+    first = list(islice(items, 2))
+    if len(first) < 2 or (n_threads := thread_count()) == 1:
+        yield from map(work, chain(first, items))
+        return
+    first += islice(items, n_threads - 2)
+    share = n_threads // len(first)
+    items = chain(iter(first), items)
+    del first  # so that each item is freed once it is done
+    yield from _in_pool(work, items, n_threads, share, n_ahead=2 * n_threads)
 
 
 def read_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -4,7 +4,6 @@ The kernels get the integer constants of this module as macros of the same names
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -71,12 +70,22 @@ class Lexicon(NamedTuple):
     hmm_emit: NDArray[np.float64]  # [code, state]
 
 
-@dataclass(frozen=True)
-class TextRules:
+# For text that is already segmented, and not to be cleaned.
+NO_LEXICON = Lexicon(
+    trie=np.empty(0, np.int64),
+    log_probs=np.empty(0),
+    codes=np.zeros(CODED_POINTS + 1, np.uint16),
+    hmm_start=np.empty(0),
+    hmm_move=np.empty((0, 0)),
+    hmm_emit=np.empty((0, 0)),
+)
+
+
+class TextRules(NamedTuple):
     """Everything that a device needs to turn texts into terms."""
 
     chars: NDArray[np.uint32]  # by code point
-    lexicon: Lexicon | None  # None for text that is already segmented, and not to be cleaned
+    lexicon: Lexicon
     features: int
     stopped: NDArray[np.bool_]  # by id, for the first ids of the vocabulary
     number_id: int  # the placeholder's
@@ -95,7 +104,7 @@ class Texts(NamedTuple):
     @property
     def stream_size(self) -> int:
         """The most bytes that these texts can take as a stream."""
-        return int(self.offsets[-1] - self.offsets[0]) + self.n_texts
+        return self.offsets.item(-1) - self.offsets.item(0) + len(self.offsets) - 1
 
     def trimmed(self) -> "Texts":
         """Without the bytes before and after these texts, which a pickle would take along."""

@@ -16,6 +16,7 @@ from termsieve.pipeline.head import Head, PlacedHead
 from termsieve.pipeline.predictions import Predictions
 from termsieve.pipeline.source import Source
 from termsieve.text.batches import Batches, counted_rows
+from termsieve.text.columns import from_strings
 from termsieve.text.counting import KnownTerms
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Terms
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _STEP_BYTES = {"cpu": 16 << 20, "gpu": 256 << 20}  # of text, labelled at a time
 _STEP_SCORES = 1 << 24
+_FEW_TEXTS = 16  # up to here, setting up for files and clusters would take longer than the work
 
 
 class Placed(NamedTuple):
@@ -51,6 +53,10 @@ class Model:
 
     def predict(self, texts: Any) -> np.ndarray:
         """A label for each text."""
+        if isinstance(texts, list) and len(texts) <= _FEW_TEXTS:
+            few = from_strings(texts)
+            _, counter, head = self.place(len(few.data))
+            return self.classes[head.classify(head.weigh(counter.count([few]))).argmax(axis=1)]
         return self.assess(texts).labels
 
     def predict_proba(self, texts: Any) -> np.ndarray:

@@ -4,7 +4,6 @@ An encoded corpus has no texts to give, and offers a counter its rows of counts 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from termsieve.devices import rapids
@@ -24,16 +23,14 @@ class Batches(Iterator[Texts]):
         self, read: Callable[[Device | None], Iterator[Texts]], counted: "Rows | None" = None
     ) -> None:
         self.read, self.counted = read, counted
+        self._on_host: Iterator[Texts] | None = None
 
     @classmethod
     def of_rows(cls, rows: "Rows") -> "Batches":
         return cls(rows.corpus.refuse_texts, rows)
 
-    @cached_property
-    def _on_host(self) -> Iterator[Texts]:
-        return self.read(None)
-
     def __next__(self) -> Texts:
+        self._on_host = self._on_host or self.read(None)
         return next(self._on_host)
 
 

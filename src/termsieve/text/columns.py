@@ -1,12 +1,12 @@
 """The ways that callers hold texts, turned into UTF-8 with offsets."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from termsieve.devices.matrices import offsets_of
 from termsieve.devices.rapids import is_cudf
 from termsieve.devices.text_format import Texts
 from termsieve.errors import TermsieveError
@@ -28,6 +28,8 @@ def on_host(column: Any) -> Any:
 
 def as_texts(column: Any) -> list[Texts]:
     """Batches from a list, or a NumPy, pandas, Arrow or cuDF column. A missing text is empty."""
+    if isinstance(column, list):
+        return [from_strings(column)]
     require_column(column)
     column = on_host(column)
     if hasattr(getattr(column, "array", None), "__arrow_array__"):  # pandas
@@ -43,8 +45,8 @@ def as_texts(column: Any) -> list[Texts]:
 
 def from_strings(strings: Iterable[Any]) -> Texts:
     encoded = [_encode(text) for text in strings]
-    sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    return within_limit(Texts(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(sizes)))
+    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
+    return within_limit(Texts(np.frombuffer(b"".join(encoded), np.uint8), offsets))
 
 
 def from_arrow(array: pa.Array) -> Texts:

@@ -8,7 +8,7 @@ import numpy as np
 from termsieve.devices.base import Device
 from termsieve.devices.cpu.keys import absorb, key_table, keys_of
 from termsieve.devices.matrices import Array, Csr
-from termsieve.devices.text_format import CHARS, HAN, WORDS, TextRules, Texts
+from termsieve.devices.text_format import CHARS, HAN, NO_LEXICON, WORDS, TextRules, Texts
 from termsieve.text.batches import counted_rows, for_counter
 from termsieve.text.characters import raw_text_table, segmented_text_table
 from termsieve.text.columns import from_strings
@@ -75,7 +75,7 @@ class KnownTerms:
 def prepare(settings: TextSettings, terms: Terms) -> tuple[TextRules, np.ndarray, np.ndarray]:
     """The rules, the keys that a vocabulary starts with, and the ids of `terms` among them."""
     chars = segmented_text_table() if settings.segmented else raw_text_table(emoji=settings.emoji)
-    lexicon = None if settings.segmented else load_lexicon(settings.entries, fold=True)
+    lexicon = NO_LEXICON if settings.segmented else load_lexicon(settings.entries, fold=True)
     words = settings.respell([word for word in settings.stop_words if "\0" not in word])
     grams = [word for word in words if len(word) <= 2 and all(chars[ord(c)] & HAN for c in word)]
     fixed = from_strings([NUMBER_PLACEHOLDER, *words, *grams])

@@ -14,7 +14,7 @@ LEAD = "lead"
 
 _OPENINGS = (50, 150, 450)  # in bytes, which carry about as much in Chinese as in English
 _PARTS = 4  # an opening counts only in a text over so many times as long
-_ENOUGH = _PARTS * _OPENINGS[-1] + 1
+_SHORT, _ENOUGH = _PARTS * _OPENINGS[0], _PARTS * _OPENINGS[-1] + 1
 
 _SPACE = ord(" ")
 # The devices strip markup from the openings once more, so what could start any is made a blank.
@@ -23,7 +23,7 @@ _IN_WORD = np.array([bytes([byte]).isalnum() or 0xC2 <= byte < 0xE0 for byte in 
 
 
 def with_openings(texts: Texts) -> Texts:
-    if np.diff(texts.offsets).max(initial=0) <= _PARTS * _OPENINGS[0]:
+    if len(texts.data) <= _SHORT or np.diff(texts.offsets).max(initial=0) <= _SHORT:
         return texts
     stream = np.empty(texts.stream_size, np.uint8)
     size = write_stream(texts.data, texts.offsets, True, stream)

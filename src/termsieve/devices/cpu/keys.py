@@ -39,10 +39,6 @@ class KeyTable(NamedTuple):
     def size(self) -> int:
         return int(self.state[_SIZE])
 
-    @property
-    def full(self) -> bool:
-        return bool(self.state[_SIZE] == self.state[_LIMIT])
-
     def used_keys(self) -> Array:
         return self.keys[: self.size]
 
@@ -66,15 +62,19 @@ def key_table(keys: Array, room: int) -> KeyTable:
 
 
 @inner
+def is_full(table: KeyTable) -> bool:
+    return table.state[_SIZE] == table.state[_LIMIT]
+
+
+@inner
 def _first_slot(key: int) -> int:
     return (key ^ key >> 29) * HASH_FACTOR >> 32
 
 
 @inner
-def expect_key(table: KeyTable, keys: Array, i: int) -> None:
-    """While `keys[i]` is looked up, fetch the slot of a later key. Large tables miss the cache."""
-    later = keys[u64(min(i + AHEAD, len(keys) - 1))]
-    prefetch(table.slots, 2 * (_first_slot(later) & len(table.slots) - 1))
+def expect_key(table: KeyTable, key: int) -> None:
+    """Fetch the slot of a key that is soon to be looked up. Large tables miss the cache."""
+    prefetch(table.slots, 2 * (_first_slot(key) & len(table.slots) - 1))
 
 
 @inner
@@ -114,7 +114,7 @@ def append_byte(table: KeyTable, word: Spelling, byte: int) -> Spelling:
 def absorb(table: KeyTable, keys: Array, ids: Array) -> None:
     """Add the keys of another table, in its order. `ids` gets their ids in this one."""
     for i in range(len(keys)):
-        expect_key(table, keys, i)
+        expect_key(table, keys[min(i + AHEAD, len(keys) - 1)])
         key = keys[i]
         if key >= LINK:
             key = LINK | i64(ids[key >> 32 & ID_MASK]) << 32 | key & 0xFFFFFFFF

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
@@ -16,12 +16,12 @@ _BLOCK_ENTRIES = 1 << 18
 _LOG_COUNTS = 1 + np.log(np.arange(1, 257))
 
 
-def _in_blocks(matrix: Csr, work: Callable[[int, int], None]) -> None:
-    """Call `work(start, stop)` on ranges of rows with about equally many entries."""
+def _in_blocks(matrix: Csr, work: Callable[..., None], *rest: Any) -> None:
+    """Call `work(start, stop, *rest)` on ranges of rows with about equally many entries."""
     if len(matrix.indices) <= _BLOCK_ENTRIES:
-        work(0, matrix.n_docs)
+        work(0, matrix.n_docs, *rest)
         return
-    list(thread_map(lambda rows: work(*rows), matrix.blocks(_BLOCK_ENTRIES)))
+    list(thread_map(lambda rows: work(*rows, *rest), matrix.blocks(_BLOCK_ENTRIES)))
 
 
 @loop
@@ -51,13 +51,11 @@ def _copy_kept(
 
 def take_columns(matrix: Csr, column_of: Array, n_terms: int) -> Csr:
     indptr = memory.zeros(len(matrix.indptr), np.int64)
-    _in_blocks(
-        matrix, lambda a, b: _count_kept(a, b, matrix.indptr, matrix.indices, column_of, indptr)
-    )
-    indptr.cumsum(out=indptr)
+    _in_blocks(matrix, _count_kept, matrix.indptr, matrix.indices, column_of, indptr)
+    np.add.accumulate(indptr, out=indptr)
     new = indptr, memory.empty(indptr[-1], np.int32), memory.empty(indptr[-1], matrix.data.dtype)
     old = matrix.indptr, matrix.indices, matrix.data
-    _in_blocks(matrix, lambda a, b: _copy_kept(a, b, old, column_of, new))
+    _in_blocks(matrix, _copy_kept, old, column_of, new)
     return Csr(*new, n_terms, matrix.lengths)
 
 
@@ -102,7 +100,7 @@ def weigh(counts: Csr, weighting: Weighting) -> Csr:
         _weigh(start, stop, arrays, weighting.factors, rule, row_values, out)
 
     _in_blocks(counts, weigh_rows)
-    return replace(counts, data=out)
+    return Csr(counts.indptr, counts.indices, out, counts.n_terms, counts.lengths)
 
 
 @loop
@@ -121,7 +119,7 @@ def _multiply(start: int, stop: int, matrix: tuple[Array, ...], dense: Array, ou
 def multiply(matrix: Csr, dense: Array) -> Array:
     out = memory.empty((matrix.n_docs, dense.shape[1]), np.float64)
     arrays = matrix.indptr, matrix.indices, matrix.data
-    _in_blocks(matrix, lambda a, b: _multiply(a, b, arrays, dense, out))
+    _in_blocks(matrix, _multiply, arrays, dense, out)
     return out
 
 

@@ -1,53 +1,70 @@
-"""Texts to chars and token boundaries, in buffers that one thread uses again and again."""
+"""Texts to chars and tokens, in arrays that one thread uses again and again."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.devices.cpu.clean import write_stream
-from termsieve.devices.cpu.cut import SCRATCH_ROWS, cut
+from termsieve.devices.cpu.cut import Scratch, cut
+from termsieve.devices.cpu.jit import i64, inner, loop, u64
 from termsieve.devices.cpu.utf8 import PADDING, decode
-from termsieve.devices.text_format import CODED_POINTS, ROOT, Lexicon, Texts
+from termsieve.devices.text_format import ROOT, WORDLIKE, Lexicon, Texts
 
-PIECE_BYTES = 1 << 18  # a thread's share at a time: long enough to hide Python, short for the cache
-
-_NO_CODES = np.zeros(CODED_POINTS + 1, np.uint16)
-
-
-class Buffers:
-    """Named arrays that only ever grow. Fresh memory would fault in page by page each time."""
-
-    def __init__(self) -> None:
-        self._arrays: dict[str, Array] = {}
-
-    def get(self, name: str, size: int, dtype: type) -> Array:
-        array = self._arrays.get(name)
-        if array is None or len(array) < size:
-            array = self._arrays[name] = np.empty(size + size // 4, dtype)
-        return array[:size]
+PIECE_BYTES = 1 << 18  # a thread's share at a time: long enough to hide Python
+_RUN_BYTES = 1 << 12  # a loop's share at a time: short enough to leave the cache to the tables
 
 
+class Workspace(NamedTuple):
+    """Only the starts of its arrays are ever touched, unless one text is very long."""
+
+    stream: Array
+    chars: Array
+    codes: Array
+    starts: Array  # by token, and then where the last ends
+    slots: Array  # by token
+    scratch: Scratch
+
+    @classmethod
+    def for_bytes(cls, stream_size: int) -> "Workspace":
+        size, kinds = stream_size + PADDING, (np.uint8, np.uint32, np.uint16, np.uint32, np.uint32)
+        stream, chars, codes, starts, slots = (np.empty(size, kind) for kind in kinds)
+        return cls(stream, chars, codes, starts, slots, Scratch.for_chars(size))
+
+
+@inner
+def next_run(texts: Texts, first: int) -> Texts:
+    """A few texts from `first` on, and at least one."""
+    offsets, stop = texts.offsets, first + 1
+    while stop + 1 < len(offsets) and offsets[stop] - offsets[first] + stop - first < _RUN_BYTES:
+        stop += 1
+    return Texts(texts.data, offsets[first : stop + 1])
+
+
+@loop
 def read_chars(
-    texts: Texts, char_table: Array, lexicon: Lexicon | None, buffers: Buffers, *, strip: bool
-) -> tuple[Array, Array]:
-    """The chars and codes of these texts, with a TEXT_END char after each."""
-    room = texts.stream_size + PADDING
-    stream = buffers.get("stream", room, np.uint8)
-    size = write_stream(texts.data, texts.offsets, strip, stream)
-    chars, codes = buffers.get("chars", room, np.uint32), buffers.get("codes", room, np.uint16)
-    n = decode(stream, size, char_table, lexicon.codes if lexicon else _NO_CODES, chars, codes)
-    return chars[:n], codes[:n]
+    texts: Texts, char_table: Array, lexicon: Lexicon, verbatim: bool, work: Workspace
+) -> int:
+    """Fill the chars and codes, with a TEXT_END char after each text, and count them.
+
+    Unless `verbatim`, raw text loses its markup, and a row of separators becomes one.
+    """
+    strip = not verbatim and len(lexicon.trie) > 0
+    size = write_stream(texts.data, texts.offsets, strip, work.stream)
+    return decode(work.stream, size, char_table, lexicon.codes, verbatim, work.chars, work.codes)
 
 
-def find_tokens(
-    chars: Array, codes: Array, lexicon: Lexicon | None, buffers: Buffers
-) -> tuple[Array, Array]:
-    """For each char, whether a token starts there, and that token's trie slot."""
-    n = len(chars)
-    starts, nodes = buffers.get("starts", n, np.uint8), buffers.get("nodes", n, np.uint32)
-    if lexicon is None:
-        starts.fill(1)
-        nodes.fill(ROOT)
+@loop
+def find_tokens(lexicon: Lexicon, n_chars: int, work: Workspace) -> int:
+    """Fill the starts and slots, and return the number of tokens."""
+    chars, starts, slots = work.chars[:n_chars], work.starts, work.slots
+    if len(lexicon.trie):
+        n = cut(lexicon, chars, work.codes[:n_chars], work.scratch, starts, slots)
     else:
-        scratch = buffers.get("scratch", SCRATCH_ROWS * n, np.uint32).reshape(SCRATCH_ROWS, n)
-        cut(lexicon, chars, codes, starts, nodes, scratch, buffers.get("route", n, np.float64))
-    return starts, nodes
+        n = before = 0
+        for i in range(n_chars):
+            starts[u64(n)], slots[u64(n)] = i, ROOT
+            n += chars[i] & before & WORDLIKE == 0
+            before = i64(chars[i])
+    starts[n] = n_chars
+    return n

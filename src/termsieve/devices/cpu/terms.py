@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from termsieve.devices.cpu.jit import i64, inner, loop, u64
 from termsieve.devices.cpu.jit.simd import AHEAD, prefetch
 from termsieve.devices.cpu.keys import BLANK, KeyTable, append_byte, expect_key, intern
+from termsieve.devices.cpu.segmenter import Workspace
 from termsieve.devices.cpu.utf8 import encode
 from termsieve.devices.text_format import (
     CONTENT,
@@ -15,6 +16,7 @@ from termsieve.devices.text_format import (
     DROPPED,
     GRAM,
     HAN,
+    HEAD_BYTES,
     LONG_NUMBER,
     PAIR,
     POINT_MASK,
@@ -23,6 +25,7 @@ from termsieve.devices.text_format import (
     TEXT_END,
     UNKNOWN,
     WORDLIKE,
+    TextRules,
 )
 
 ROW_END = -3
@@ -35,18 +38,31 @@ def _unless_stopped(term: int, stopped: Array) -> int:
 
 
 @inner
+def _stuck(chars: Array, at: int) -> bool:
+    """Whether the char before `at` and the one there are of one word, wherever jieba cuts."""
+    before = chars[u64(at - 1)]
+    if not before & WORDLIKE:
+        return False
+    return (chars[u64(at)] & WORDLIKE != 0) & ((chars[u64(at)] | before) & STICKY != 0)
+
+
+@inner
 def _word_id(
     table: KeyTable, chars: Array, start: int, stop: int, number_id: int
 ) -> tuple[int, int]:
     """A token's id, and the flags of all its chars."""
-    flags = digits = 0
+    flags = digits = head = bits = 0
     for i in range(start, stop):
-        flags |= chars[u64(i)]
-        digits = (digits + 1) * (chars[u64(i)] & DIGIT != 0)
+        char = i64(chars[u64(i)])
+        flags, digits = flags | char, (digits + 1) * (char & DIGIT != 0)
         if digits == LONG_NUMBER:
             return number_id, flags
+        packed, size = encode(char & POINT_MASK)
+        head, bits = head | packed << (bits & 63), bits + 8 * size
     if not flags & CONTENT:
         return (ROW_END if flags & TEXT_END else DROPPED), flags
+    if bits <= 8 * HEAD_BYTES:
+        return intern(table, head), flags
     word = BLANK
     for i in range(start, stop):
         packed = encode(chars[u64(i)] & POINT_MASK)[0]
@@ -58,41 +74,27 @@ def _word_id(
 
 @loop
 def list_words(
-    table: KeyTable,
-    chars: Array,
-    starts: Array,
-    nodes: Array,
-    stopped: Array,
-    number_id: int,
-    cache: Array,
-    tokens: Array,
-    out: Array,
+    table: KeyTable, rules: TextRules, work: Workspace, n_tokens: int, cache: Array, out: Array
 ) -> int:
     """List the words, and return the list's length.
 
     `cache` holds the id for each trie slot seen so far, so most Chinese words are never hashed.
     """
-    n_tokens = before = 0
-    for i in range(len(chars)):
-        char = i64(chars[i])
-        stuck = (char & before & WORDLIKE != 0) & ((char | before) & STICKY != 0)
-        tokens[u64(n_tokens)] = i
-        n_tokens += starts[i] & ~stuck
-        before = char
-    tokens[n_tokens] = len(chars)
-    n = 0
-    for token in range(n_tokens):
-        prefetch(cache, nodes[tokens[min(token + AHEAD, n_tokens - 1)]])
-        start = tokens[token]
-        node = i64(nodes[start])
+    chars, starts, slots = work.chars, work.starts, work.slots
+    n = token = 0
+    while token < n_tokens:
+        prefetch(cache, slots[u64(min(token + AHEAD, n_tokens - 1))])
+        start, slot = i64(starts[u64(token)]), i64(slots[u64(token)])
         # All uncoded chars share a slot, which can only speak for those without a flag.
-        node *= (node != ROOT) | (chars[start] <= POINT_MASK)
-        term = i64(cache[u64(node)])
+        slot *= (slot != ROOT) | (chars[u64(start)] <= POINT_MASK)
+        term, token = i64(cache[u64(slot)]), token + 1
         if term == NOT_CACHED:
-            term, flags = _word_id(table, chars, start, tokens[token + 1], number_id)
-            term = _unless_stopped(term, stopped)
-            if node and not flags & WORDLIKE:  # a wordlike end may stick to a neighbour
-                cache[node] = term
+            while _stuck(chars, starts[u64(token)]):
+                token += 1
+            term, flags = _word_id(table, chars, start, i64(starts[u64(token)]), rules.number_id)
+            term = _unless_stopped(term, rules.stopped)
+            if slot and not flags & WORDLIKE:  # a wordlike end may stick to a neighbour
+                cache[slot] = term
         out[u64(n)] = term
         n += term != DROPPED
     return n
@@ -126,7 +128,7 @@ def list_chars(table: KeyTable, chars: Array, stopped: Array, keys: Array, out: 
         n_keys += char & after & HAN != 0
     n = 0
     for i in range(n_keys):
-        expect_key(table, keys, i)
+        expect_key(table, keys[u64(min(i + AHEAD, n_keys - 1))])
         term = _unless_stopped(intern(table, keys[i]), stopped) if keys[i] else ROW_END
         out[u64(n)] = term
         n += term != DROPPED
@@ -135,21 +137,16 @@ def list_chars(table: KeyTable, chars: Array, stopped: Array, keys: Array, out: 
 
 @loop
 def tally(
-    lists: Array,
-    cursors: Array,
-    entry_of: Array,
-    row_ends: Array,
-    indices: Array,
-    counts: Array,
-    lengths: Array,
-) -> int:
-    """Count each text's terms, in order of first occurrence, and return the number of entries.
+    lists: Array, cursors: Array, entry_of: Array, first: int, stop: int, rows: tuple[Array, ...]
+) -> None:
+    """Count the terms of some texts into the `rows` of a CSR matrix, in order of first occurrence.
 
-    The lists start at `cursors`. `entry_of`, by id, is all zeros before and after. `lengths` gets
-    each text's number of terms, unknown ones included.
+    The lists start at `cursors`. `entry_of`, by id, is one past a term's last entry in the matrix,
+    or 0. A row's length is its number of terms, unknown ones included.
     """
-    n = 0
-    for row in range(len(lengths)):
+    indptr, indices, counts, lengths = rows
+    n = indptr[first]
+    for row in range(first, stop):
         row_start, length = n, 0
         for feature in range(len(cursors)):
             i = cursors[feature]
@@ -157,7 +154,7 @@ def tally(
                 prefetch(entry_of, lists[u64(min(i + AHEAD, len(lists) - 1))])
                 term = lists[u64(i)]
                 if term != UNKNOWN:
-                    entry = i64(entry_of[u64(term)])  # one past its position
+                    entry = i64(entry_of[u64(term)])
                     new = entry <= row_start
                     counts[u64(n)] = 0
                     n += new
@@ -168,10 +165,7 @@ def tally(
                 i += 1
             length += i - cursors[feature]
             cursors[feature] = i + 1
-        row_ends[row], lengths[row] = n, length
-    for term in indices[:n]:
-        entry_of[u64(term)] = 0
-    return n
+        indptr[row + 1], lengths[row] = n, length
 
 
 @loop

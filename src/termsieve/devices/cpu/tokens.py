@@ -3,39 +3,54 @@
 import numpy as np
 from numpy import ndarray as Array
 
-from termsieve.devices.cpu.jit import loop, u64
-from termsieve.devices.cpu.segmenter import Buffers, find_tokens, read_chars
+from termsieve.devices.cpu.jit import i64, inner, loop, u64
+from termsieve.devices.cpu.segmenter import Workspace, find_tokens, next_run, read_chars
 from termsieve.devices.text_format import Lexicon, Texts
 
 _CR, _LF, _SPACE = b"\r\n "
 
 
-@loop
-def _token_offsets(data: Array, offsets: Array, starts: Array, tokens: Array, rows: Array) -> int:
-    """Turn marks on chars into byte offsets of tokens. As in jieba, CR LF is one token."""
-    n = char = 0
+@inner
+def _token_offsets(texts: Texts, marks: Array, tokens: Array, rows: Array, n: int) -> int:
+    """Turn marks on chars into offsets of tokens, after `n` others. As in jieba, CR LF is one."""
+    data, offsets = texts
+    char = 0
     for text in range(len(offsets) - 1):
-        rows[text] = n
-        before = 0
+        rows[text], before = n, 0
         for i in range(offsets[text], offsets[text + 1]):
-            byte = data[i]
+            byte = i64(data[u64(i)])
             leads = byte & 0xC0 != 0x80
-            tokens[n] = i
-            n += leads & starts[char] & ((byte != _LF) | (before != _CR))
-            char += leads
-            before = byte
+            tokens[u64(n)] = i
+            n += leads & marks[u64(char)] & ((byte != _LF) | (before != _CR))
+            char, before = char + leads, byte
         char += 1
-    rows[len(rows) - 1], tokens[n] = n, offsets[len(offsets) - 1]
+    return n
+
+
+@loop
+def _tokenize(
+    texts: Texts, char_table: Array, lexicon: Lexicon, work: Workspace, tokens: Array, rows: Array
+) -> int:
+    n, first, marks = 0, i64(0), work.scratch.marks
+    while first < len(rows) - 1:
+        run = next_run(texts, first)
+        n_chars = read_chars(run, char_table, lexicon, True, work)
+        n_tokens = find_tokens(lexicon, n_chars, work)
+        for i in range(n_chars):
+            marks[i] = 0
+        for start in work.starts[:n_tokens]:
+            marks[start] = 1
+        n = _token_offsets(run, marks, tokens, rows[first:], n)
+        first += len(run.offsets) - 1
+    rows[first], tokens[n] = n, texts.offsets[first]
     return n
 
 
 def tokenize(texts: Texts, char_table: Array, lexicon: Lexicon) -> tuple[Texts, Array]:
     """The tokens of all texts, as views of their bytes, and where each text's tokens start."""
-    buffers = Buffers()
-    chars, codes = read_chars(texts, char_table, lexicon, buffers, strip=False)
-    starts, _ = find_tokens(chars, codes, lexicon, buffers)
-    offsets, rows = np.empty(len(chars) + 1, np.int64), np.empty(texts.n_texts + 1, np.int64)
-    n = _token_offsets(texts.data, texts.offsets, starts, offsets, rows)
+    work = Workspace.for_bytes(texts.stream_size)
+    offsets, rows = np.empty(texts.stream_size + 1, np.int64), np.empty_like(texts.offsets)
+    n = _tokenize(texts, char_table, lexicon, work, offsets, rows)
     return Texts(texts.data, offsets[: n + 1]), rows
 
 

@@ -1,14 +1,36 @@
-"""Lays a trie out as a double array."""
+"""A trie as a double array: walking it, and laying it out."""
 
 import numpy as np
 from numpy import ndarray as Array
 
-from termsieve.devices.cpu.jit import i64, inner, loop
-from termsieve.devices.text_format import BASE_SHIFT, LABEL_MASK, ROOT
+from termsieve.devices.cpu.jit import i64, inner, loop, u64
+from termsieve.devices.text_format import BASE_SHIFT, LABEL_MASK, ROOT, WEIGHT_MASK, WEIGHT_SHIFT
 from termsieve.errors import TermsieveError
 
 _MAX_BASE = 1 << (63 - BASE_SHIFT)
 _SPAN = 56  # bases tried at once: what fits in a 64-bit window at any bit offset
+
+
+@inner
+def weight_of(node: int) -> int:
+    return node >> WEIGHT_SHIFT & WEIGHT_MASK
+
+
+@inner
+def node_at(trie: Array, slot: int, code: int) -> int:
+    """The node in the slot that a code leads to, or 0 if it is another parent's child."""
+    node = trie[u64(slot)]
+    return node & -i64(node & LABEL_MASK == code)
+
+
+@inner
+def node_of(trie: Array, codes: Array, start: int, stop: int) -> int:
+    """The node of `codes[start:stop]`, or 0."""
+    node = trie[u64(ROOT + codes[u64(start)])]
+    while node and start + 1 < stop:
+        start += 1
+        node = node_at(trie, (node >> BASE_SHIFT) + codes[u64(start)], codes[u64(start)])
+    return node
 
 
 @inner

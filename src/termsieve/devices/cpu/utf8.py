@@ -2,9 +2,9 @@
 
 from numpy import ndarray as Array
 
-from termsieve.devices.cpu.jit import inner, loop
+from termsieve.devices.cpu.jit import i64, inner, loop, u64
 from termsieve.devices.cpu.jit.simd import load_four
-from termsieve.devices.text_format import CODED_POINTS, END_BYTE, MAX_POINT, TEXT_END
+from termsieve.devices.text_format import CODED_POINTS, END_BYTE, MAX_POINT, POINT_MASK, TEXT_END
 
 PADDING = 4  # `decode` reads up to this far past the end of a stream
 
@@ -33,13 +33,20 @@ def write_point(point: int, out: Array, at: int) -> int:
 
 @loop
 def decode(
-    stream: Array, size: int, char_table: Array, code_table: Array, chars: Array, codes: Array
+    stream: Array,
+    size: int,
+    char_table: Array,
+    code_table: Array,
+    verbatim: bool,
+    chars: Array,
+    codes: Array,
 ) -> int:
     """Fill `chars` and `codes` from a stream, and return how many there are.
 
     Every byte that does not continue a sequence gives one char; a broken sequence is a separator.
+    Unless `verbatim`, a separator with code 0 is left out after another: it would change no term.
     """
-    i = n = 0
+    i = n = before = 0
     while i < size:
         four = load_four(stream, i)
         if four & 0xC0C0F0 == 0x8080E0:
@@ -56,12 +63,14 @@ def decode(
             point = min(point | (four >> 24 & 63), MAX_POINT)
             i += 4
         else:
-            chars[n] = TEXT_END if four & 0xFF == END_BYTE else 0
-            codes[n] = 0
+            chars[u64(n)], codes[u64(n)] = TEXT_END if four & 0xFF == END_BYTE else 0, 0
             n += four & 0xC0 != 0x80
             i += 1
             continue
-        chars[n] = char_table[point]
-        codes[n] = code_table[min(point, CODED_POINTS)]
-        n += 1
+        char, code = i64(char_table[point]), i64(code_table[min(point, CODED_POINTS)])
+        matters = char & ~POINT_MASK | code | verbatim
+        if matters | before:
+            chars[u64(n)], codes[u64(n)] = char, code
+            n += 1
+        before = matters
     return n

@@ -12,7 +12,6 @@ from termsieve.devices.gpu.vocabulary import DeviceVocabulary
 from termsieve.devices.matrices import Array, Csr, offsets_of
 from termsieve.devices.text_format import (
     CHARS,
-    CODED_POINTS,
     TEXT_END,
     UNKNOWN,
     WORDS,
@@ -34,16 +33,14 @@ class GpuCounter:
         self.keys, self._rules, self._grow = keys, rules, grow
         self._vocabulary = DeviceVocabulary(keys)
         self._char_table, self._stopped = cp.asarray(rules.chars), cp.asarray(rules.stopped)
-        self._lexicon = rules.lexicon and Lexicon(*map(cp.asarray, rules.lexicon))
-        self._codes = (
-            self._lexicon.codes if self._lexicon else cp.zeros(CODED_POINTS + 1, np.uint16)
-        )
+        self._lexicon = Lexicon(*map(cp.asarray, rules.lexicon))
+        self._raw = len(rules.lexicon.trie) > 0
         self._planes = rules.features.bit_count() + bool(rules.features & CHARS)
 
     def count(self, batches: Iterable[Texts]) -> Csr:
         chunk_bytes = min(MAX_CHUNK_BYTES, free_bytes() // _WORK_BYTES)
         parts = [(cp.empty(0, np.int64), *(cp.empty(0, np.int32) for _ in range(3)))]
-        for streams in feed(batches, chunk_bytes, strip=self._lexicon is not None):
+        for streams in feed(batches, chunk_bytes, strip=self._raw):
             parts += self._count_in_halves(streams)
         if self._grow:
             self.keys = self._vocabulary.download()
@@ -75,13 +72,13 @@ class GpuCounter:
     def _decode(self, stream: Array) -> tuple[Array, Array]:
         leads = Marks(stream.view(np.int8), _LEAST_LEAD)
         chars, codes = cp.empty(leads.count, np.int32), cp.empty(leads.count, np.uint16)
-        tables = self._char_table, self._codes
+        tables = self._char_table, self._lexicon.codes
         launch("decode", len(stream), stream, len(stream), *leads.arrays, *tables, chars, codes)
         return chars, codes
 
     def _cut(self, chars: Array, codes: Array) -> Array:
         n, lexicon = len(chars), self._lexicon
-        if lexicon is None:
+        if not self._raw:
             return cp.ones(n, np.uint8)
         tables = (
             lexicon.trie,

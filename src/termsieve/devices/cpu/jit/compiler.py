@@ -1,6 +1,7 @@
 """A loop to an object file that runs without Numba."""
 
 import logging
+import re
 from functools import cache
 from types import FunctionType
 from typing import Any
@@ -29,13 +30,18 @@ def compile_loop(loop: Loop, kind: Kind, symbol: str) -> bytes:
     dispatcher.compile(argument_types)
     entry = entry_point(dispatcher.overloads[argument_types], kind, symbol)
     module = llvm.parse_assembly(str(entry))
-    module.link_in(llvm.parse_assembly(dispatcher.inspect_llvm(argument_types)))
+    module.link_in(llvm.parse_assembly(_keep_selects(dispatcher.inspect_llvm(argument_types))))
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:
             value.linkage = "internal"
     needed = [f.name for f in module.functions if f.name.startswith(("numba_", "NRT_"))]
     assert not needed, f"{symbol} calls into Numba, which later runs do not load: {needed}"
     return target_machine().emit_object(module)
+
+
+def _keep_selects(assembly: str) -> str:
+    """For x86, LLVM would turn many into branches, which text makes a processor guess wrong."""
+    return re.sub(r"(?m)^  %\S+ = select .*", r"\g<0>, !unpredictable !{}", assembly)
 
 
 @cache

@@ -109,7 +109,7 @@ class Loop:
 
 
 def loop(function: Function) -> Function:
-    """Compile a function that Python calls. Other loops may call it too."""
+    """Compile a function for Python or other loops to call."""
     return Loop(function, inline=False)  # type: ignore[return-value]
 
 

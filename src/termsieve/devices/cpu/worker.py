@@ -1,0 +1,117 @@
+"""One thread's part in counting: a piece of text goes in, and rows of counts come out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray as Array
+
+from termsieve.devices.cpu.jit import loop, u64
+from termsieve.devices.cpu.keys import KeyTable, is_full, key_table
+from termsieve.devices.cpu.segmenter import Workspace, find_tokens, next_run, read_chars
+from termsieve.devices.cpu.terms import NOT_CACHED, list_bigrams, list_chars, list_words, tally
+from termsieve.devices.matrices import Csr
+from termsieve.devices.text_format import BIGRAMS, CHARS, ROOT, UNKNOWN, WORDS, TextRules, Texts
+
+_IDS_PER_BYTE = 3  # at most: the byte that ends a text also ends a row in each list
+
+
+class _Lists(NamedTuple):
+    """The ids of a run of texts, with one list for each feature, end to end."""
+
+    ids: Array
+    cursors: Array  # where each list starts
+    keys: Array  # scratch
+    cache: Array  # see `list_words`
+
+
+@loop
+def _list_terms(
+    texts: Texts, rules: TextRules, table: KeyTable, work: Workspace, lists: _Lists
+) -> int:
+    """Returns the lists' length."""
+    ids, cursors, keys, cache = lists
+    n_chars = read_chars(texts, rules.chars, rules.lexicon, False, work)
+    end = cursors[0] = 0
+    if rules.features & (WORDS | BIGRAMS):
+        n_tokens = find_tokens(rules.lexicon, n_chars, work)
+        end = list_words(table, rules, work, n_tokens, cache, ids)
+    if rules.features & BIGRAMS:
+        cursors[int(rules.features & WORDS != 0)] = end
+        end += list_bigrams(table, ids[:end], ids[end:])
+    if rules.features & CHARS:
+        cursors[len(cursors) - 1] = end
+        end += list_chars(table, work.chars[:n_chars], rules.stopped, keys, ids[end:])
+    return end
+
+
+@loop
+def _count(
+    texts: Texts,
+    first: int,
+    rules: TextRules,
+    table: KeyTable,
+    grow: bool,
+    work: Workspace,
+    lists: _Lists,
+    entry_of: Array,
+    rows: tuple[Array, ...],
+) -> int:
+    """Count the texts from `first` on, until a table that should grow is full. Returns how far."""
+    indptr, indices, _, lengths = rows
+    stop = first
+    while stop < len(lengths):
+        run = next_run(texts, stop)
+        end = _list_terms(run, rules, table, work, lists)
+        if grow and is_full(table):
+            break
+        start, stop = stop, stop + len(run.offsets) - 1
+        tally(lists.ids[:end], lists.cursors, entry_of, start, stop, rows)
+    for term in indices[indptr[first] : indptr[stop]]:
+        entry_of[u64(term)] = 0
+    return stop
+
+
+class Worker:
+    """One thread's arrays and vocabulary. Threads share nothing that changes, so none waits."""
+
+    def __init__(self, rules: TextRules, table: KeyTable, *, grow: bool) -> None:
+        self.table, self._rules, self._grow = table, rules, grow
+        self._cache = np.full(max(len(rules.lexicon.trie), ROOT + 1), NOT_CACHED, np.int32)
+        self._entry_of = np.zeros(len(table.keys), np.int32)
+        self._room = -1
+
+    def count(self, texts: Texts) -> Csr:
+        """The columns are the ids of `table`."""
+        self._make_room(texts)
+        n_texts, done, (indices, counts) = texts.n_texts, 0, self._entries
+        indptr, lengths = np.zeros(n_texts + 1, np.int64), np.empty(n_texts, np.int32)
+        while True:
+            state = self._rules, self.table, self._grow, self._work, self._lists, self._entry_of
+            done = _count(texts, done, *state, (indptr, indices, counts, lengths))
+            if done == n_texts:
+                n = indptr[-1]
+                return Csr(
+                    indptr, indices[:n].copy(), counts[:n].copy(), len(self._entry_of), lengths
+                )
+            self._enlarge()
+
+    def list_terms(self, texts: Texts) -> Array:
+        """The list of the only feature, for a closed vocabulary."""
+        self._make_room(texts)
+        n = _list_terms(texts, self._rules, self.table, self._work, self._lists)
+        return self._lists.ids[:n].copy()
+
+    def _make_room(self, texts: Texts) -> None:
+        """The arrays only ever grow, since fresh memory would fault in page by page each time."""
+        if (size := texts.stream_size) <= self._room:
+            return
+        self._room = room = size + size // 4
+        ids, *self._entries = (np.empty(_IDS_PER_BYTE * room + 1, np.int32) for _ in range(3))
+        cursors = np.empty(self._rules.features.bit_count(), np.int64)
+        self._lists = _Lists(ids, cursors, np.empty(room + 1, np.int64), self._cache)
+        self._work = Workspace.for_bytes(room)
+
+    def _enlarge(self) -> None:
+        self.table = key_table(self.table.used_keys(), self.table.size + 1)
+        self._entry_of = np.zeros(len(self.table.keys), np.int32)
+        self._cache[self._cache == UNKNOWN] = NOT_CACHED  # they found no room
