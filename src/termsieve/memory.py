@@ -114,15 +114,35 @@ def _allocate(make: Any, shape: Any, dtype: Any) -> np.ndarray:
     if size < SMALL_BYTES // 8 or (n_bytes := int(size) * np.dtype(dtype).itemsize) < SMALL_BYTES:
         return make(shape, dtype)
     if fits(n_bytes):
-        array, ticket, held = make(shape, dtype), object(), budget().held
+        array, ticket, held = _fresh_pages(n_bytes, dtype), object(), budget().held
         held[ticket] = n_bytes
         weakref.finalize(array, held.pop, ticket)
-        return array
+        return array.reshape(shape)
     with scratch_file() as file, disk_explained():
         if hasattr(os, "posix_fallocate"):  # or a full disk would be a bus error
             os.posix_fallocate(file.fileno(), 0, n_bytes)
         file.truncate(n_bytes)
         return np.frombuffer(mmap.mmap(file.fileno(), n_bytes), dtype).reshape(shape)
+
+
+def short_lived_copy(values: np.ndarray) -> np.ndarray:
+    """For many vectors that are soon dropped together."""
+    if values.nbytes < 8 * mmap.PAGESIZE:
+        return values.copy()
+    copy = _fresh_pages(values.nbytes, values.dtype)
+    copy[:] = values
+    return copy
+
+
+def _fresh_pages(n_bytes: int, dtype: Any) -> np.ndarray:
+    """Zeros that go back to the system when they are dropped. malloc would often keep them."""
+    try:
+        pages = mmap.mmap(-1, n_bytes, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"Unable to allocate {n_bytes:,} bytes") from error
+    with suppress(AttributeError, OSError):  # as NumPy asks for its own large arrays
+        pages.madvise(mmap.MADV_HUGEPAGE if n_bytes >= SMALL_BYTES else mmap.MADV_NORMAL)
+    return np.frombuffer(pages, dtype)
 
 
 def kept(groups: Iterable[tuple[np.ndarray, ...]], most_bytes: int) -> list[tuple[np.ndarray, ...]]:

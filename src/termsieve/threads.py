@@ -29,8 +29,11 @@ def thread_count() -> int:
     return os.cpu_count() or 1
 
 
-def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, on all cores. Results keep their order, and few items are in flight at once."""
+def thread_map(
+    work: Callable[[Item], Result], items: Iterable[Item], *, bulky: bool = False
+) -> Iterator[Result]:
+    """Like `map`, on all cores. Results keep their order, and few items are in flight at once:
+    two for each core, or one if the results are `bulky`."""
     items = iter(items)
     first = list(islice(items, 2))
     if len(first) < 2 or (n_threads := thread_count()) == 1:
@@ -40,7 +43,9 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     share = n_threads // len(first)
     items = chain(iter(first), items)
     del first  # so that each item is freed once it is done
-    yield from _in_pool(work, items, n_threads, share, n_ahead=2 * n_threads)
+    yield from _in_pool(
+        work, items, n_threads, share, n_ahead=n_threads - 1 if bulky else 2 * n_threads
+    )
 
 
 def read_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -59,7 +59,8 @@ class _Reader:
             # Only the task that closes a wave can be larger than one.
             streamed = len(wave) == 1 or self._n_bytes(wave[-1]) > limit
             ahead = wave[:-1] if streamed else wave
-            yield from chain.from_iterable(thread_map(lambda task: list(self._read(task)), ahead))
+            decoded = thread_map(lambda task: list(self._read(task)), ahead, bulky=True)
+            yield from chain.from_iterable(decoded)
             if streamed:
                 yield from self._read(wave[-1])
 

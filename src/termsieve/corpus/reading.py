@@ -13,6 +13,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+import pyarrow as pa
+
 from termsieve.corpus.arrow import compute
 from termsieve.corpus.batch import Batch
 from termsieve.corpus.columns import Columns
@@ -102,6 +104,7 @@ class Corpus:
                     labels.update(filter(None, compute("unique", batch.labels).to_pylist()))
                 if len(batch.texts):
                     yield batch
+        pa.default_memory_pool().release_unused()
         report_lookalikes(labels, self.name)
 
     def _spool(self, pipe: Path) -> Path:

@@ -10,7 +10,7 @@ from termsieve.devices.matrices import Array, Csr, Weighting, dense_rows
 from termsieve.options import Recipe
 from termsieve.pipeline.dataset import Dataset
 from termsieve.pipeline.room import require_room
-from termsieve.selection.evidence import Evidence
+from termsieve.selection.evidence import Evidence, keep_columns
 from termsieve.selection.weighting import fit_weighting
 
 
@@ -45,12 +45,21 @@ def _project(weights: Csr, projection: Array | None, device: Device) -> Csr:
     return rescale(dense_rows(device.multiply(weights, projection), device.xp), device)
 
 
-def fit_head(dataset: Dataset, evidence: Evidence, columns: np.ndarray, recipe: Recipe) -> Head:
-    """Train on these columns of the dataset, in this order."""
+def fit_head(
+    dataset: Dataset,
+    evidence: Evidence,
+    columns: np.ndarray,
+    recipe: Recipe,
+    *,
+    spend: bool = False,
+) -> Head:
+    """Train on these columns, in this order. With `spend`, the counts may be overwritten."""
     device, projection = dataset.device, None
     require_room(evidence, columns, recipe)
     weighting = fit_weighting(evidence, columns, recipe)
-    matrix = device.weigh(evidence.counts_of(columns), weighting.moved(device.upload))
+    spend = spend and recipe.represent != "word2vec"  # which reads them again
+    counts = keep_columns(evidence.counts, columns, device, spend=spend)
+    matrix = device.weigh(counts, weighting.moved(device.upload), spend=True)
     if recipe.represent != "sparse":
         from termsieve.pipeline.representations import fit_projection
 

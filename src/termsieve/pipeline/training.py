@@ -33,7 +33,7 @@ Select = Callable[[Dataset, Evidence, Recipe], np.ndarray]  # gives the columns 
 def train(source: Source, recipe: Recipe, labels: Any = None) -> Model:
     """The main job. `labels` are for a source that has none of its own."""
     recipe = source.adapt(recipe)
-    return fit_model(count_for(source, recipe, labels), recipe)
+    return fit_model(count_for(source, recipe, labels), recipe, spend=True)
 
 
 def count_for(source: Source, recipe: Recipe, labels: Any = None) -> Dataset:
@@ -55,20 +55,26 @@ def select_columns(dataset: Dataset, evidence: Evidence, recipe: Recipe) -> np.n
     return choose(evidence, score_all(evidence, recipe), recipe)
 
 
-def fit_model(dataset: Dataset, recipe: Recipe, select: Select = select_columns) -> Model:
+def fit_model(
+    dataset: Dataset, recipe: Recipe, select: Select = select_columns, *, spend: bool = False
+) -> Model:
+    """With `spend`, the dataset's counts may be overwritten, which saves a copy of them."""
     with stage("Selecting terms and training"):
-        _, terms, head = _fit(dataset, recipe, select)
+        _, terms, head = _fit(dataset, recipe, select, spend=spend and not recipe.calibrate)
     calibration = _calibrate(dataset, recipe, select) if recipe.calibrate else None
     facts = {"texts": dataset.counts.n_docs, "recipe": describe(recipe)}
     return Model(dataset.settings, terms, head, dataset.classes, calibration, facts, recipe.device)
 
 
-def _fit(dataset: Dataset, recipe: Recipe, select: Select) -> tuple[np.ndarray, Terms, Head]:
+def _fit(
+    dataset: Dataset, recipe: Recipe, select: Select, *, spend: bool
+) -> tuple[np.ndarray, Terms, Head]:
     evidence = dataset.evidence()
     columns = select(dataset, evidence, recipe)
     terms = dataset.vocabulary.spell(columns)
     order = terms.order()
-    return columns[order], terms.take(order), fit_head(dataset, evidence, columns[order], recipe)
+    head = fit_head(dataset, evidence, columns[order], recipe, spend=spend)
+    return columns[order], terms.take(order), head
 
 
 def _calibrate(dataset: Dataset, recipe: Recipe, select: Select) -> Calibration:
@@ -82,7 +88,7 @@ def _calibrate(dataset: Dataset, recipe: Recipe, select: Select) -> Calibration:
             held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
             present = np.unique(dataset.labels[rest])
             if len(present) > 1:
-                columns, _, head = _fit(dataset.take(rest), recipe, select)
+                columns, _, head = _fit(dataset.take(rest), recipe, select, spend=True)
                 counts = keep_columns(dataset.take(held).counts, columns, device)
                 placed = PlacedHead(head, device)
                 scores[np.ix_(held, present)] = placed.classify(placed.weigh(counts))

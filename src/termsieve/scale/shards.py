@@ -10,7 +10,7 @@ import numpy as np
 from termsieve import cluster, memory
 from termsieve.corpus.batch import runs
 from termsieve.devices import get_device
-from termsieve.devices.cpu.keys import KeyTable, absorb, table_slots
+from termsieve.devices.cpu.keys import absorb, key_table
 from termsieve.devices.cpu.terms import renumber
 from termsieve.devices.matrices import Csr
 from termsieve.devices.text_format import Texts
@@ -50,7 +50,7 @@ class Joiner:
 
     def __init__(self, columns: Columns, keys: np.ndarray) -> None:
         self._columns = columns
-        self._table = _table_for(keys, 0)
+        self._table = key_table(keys, 0)
 
     def append(self, counts: Csr, keys: np.ndarray) -> Arrays:
         """Returns what was added to each column."""
@@ -58,7 +58,7 @@ class Joiner:
         if n_known + len(keys) > len(self._table.keys):
             known = self._table.used_keys()
             del self._table  # its slots go before the new ones come
-            self._table = _table_for(known, len(keys))
+            self._table = key_table(known, len(keys))
         ids, indices = np.empty(len(keys), np.int32), memory.empty(len(counts.indices), np.int32)
         absorb(self._table, keys, ids)
         renumber(counts.indices, ids, indices)
@@ -71,15 +71,6 @@ class Joiner:
         }
         self._columns.append(**added)
         return added
-
-
-def _table_for(keys: np.ndarray, room: int) -> KeyTable:
-    """As `key_table`, within the budget and with all the room that its slots allow."""
-    n_slots = table_slots(len(keys) + room)
-    slots, by_id = memory.zeros((n_slots, 2), np.int64), memory.empty(n_slots // 2 - 1, np.int64)
-    table = KeyTable(slots, by_id, np.array([0, len(by_id)], np.int64))
-    absorb(table, keys, memory.empty(len(keys), np.int32))
-    return table
 
 
 def count_to_disk(

@@ -43,8 +43,8 @@ class Evidence:
         return keep_columns(self.counts, columns, self.device)
 
 
-def keep_columns(counts: Csr, columns: np.ndarray, device: Device) -> Csr:
+def keep_columns(counts: Csr, columns: np.ndarray, device: Device, *, spend: bool = False) -> Csr:
     """The matrix of these columns, in this order."""
     column_of = np.full(counts.n_terms, -1, np.int32)
     column_of[columns] = np.arange(len(columns))
-    return device.take_columns(counts, device.upload(column_of), len(columns))
+    return device.take_columns(counts, device.upload(column_of), len(columns), spend=spend)

@@ -56,7 +56,7 @@ class CpuCounter:
             new_ids[worker] = np.empty(worker.table.size, np.int32)
             absorb(table, worker.table.used_keys(), new_ids[worker])
             while is_full(table):
-                table = key_table(table.used_keys(), table.size + 1)
+                table = key_table(table.used_keys(), 1)
                 absorb(table, worker.table.used_keys(), new_ids[worker])
         self.keys = table.used_keys()
         return new_ids

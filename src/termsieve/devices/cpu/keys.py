@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
+from termsieve import memory
 from termsieve.devices.cpu.jit import i64, inner, loop, u64
 from termsieve.devices.cpu.jit.simd import AHEAD, load_four, prefetch
 from termsieve.devices.cpu.utf8 import write_point
@@ -53,11 +54,13 @@ def table_slots(n_keys: int) -> int:
 
 
 def key_table(keys: Array, room: int) -> KeyTable:
-    """A table that gives `keys` their positions as ids, and takes `room` more."""
-    limit = len(keys) + room
-    slots = np.zeros((table_slots(limit), 2), np.int64)
-    table = KeyTable(slots, np.empty(limit, np.int64), np.array([0, limit], np.int64))
-    absorb(table, keys, np.empty(len(keys), np.int32))
+    """A table that gives `keys` their positions as ids. With any `room`, it takes at least so many
+    more, and as many as its slots allow."""
+    n_slots = table_slots(len(keys) + room)
+    limit = n_slots // 2 - 1 if room else len(keys)
+    slots, by_id = memory.zeros((n_slots, 2), np.int64), memory.empty(limit, np.int64)
+    table = KeyTable(slots, by_id, np.array([0, limit], np.int64))
+    absorb(table, keys, memory.empty(len(keys), np.int32))
     return table
 
 

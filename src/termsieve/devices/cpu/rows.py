@@ -49,13 +49,17 @@ def _copy_kept(
         p += 1
 
 
-def take_columns(matrix: Csr, column_of: Array, n_terms: int) -> Csr:
+def take_columns(matrix: Csr, column_of: Array, n_terms: int, *, spend: bool = False) -> Csr:
     indptr = memory.zeros(len(matrix.indptr), np.int64)
     _in_blocks(matrix, _count_kept, matrix.indptr, matrix.indices, column_of, indptr)
     np.add.accumulate(indptr, out=indptr)
-    new = indptr, memory.empty(indptr[-1], np.int32), memory.empty(indptr[-1], matrix.data.dtype)
-    old = matrix.indptr, matrix.indices, matrix.data
-    _in_blocks(matrix, _copy_kept, old, column_of, new)
+    old, n = (matrix.indptr, matrix.indices, matrix.data), indptr.item(-1)
+    if spend and matrix.indices.flags.writeable:
+        new = indptr, matrix.indices[:n], matrix.data[:n]
+        _copy_kept(0, matrix.n_docs, old, column_of, new)  # blocks would overwrite each other
+    else:
+        new = indptr, memory.empty(n, np.int32), memory.empty(n, matrix.data.dtype)
+        _in_blocks(matrix, _copy_kept, old, column_of, new)
     return Csr(*new, n_terms, matrix.lengths)
 
 
@@ -90,8 +94,9 @@ def _weigh(
             out[u64(first + k)] = row_values[k] * scale
 
 
-def weigh(counts: Csr, weighting: Weighting) -> Csr:
-    out = memory.empty(len(counts.data), np.float32)
+def weigh(counts: Csr, weighting: Weighting, *, spend: bool = False) -> Csr:
+    in_place = spend and counts.data.itemsize == 4 and counts.data.flags.writeable
+    out = counts.data.view(np.float32) if in_place else memory.empty(len(counts.data), np.float32)
     arrays = counts.indptr, counts.indices, counts.data, counts.lengths
     rule = weighting.local, weighting.unit_rows, weighting.damping, weighting.damping_per_term
 

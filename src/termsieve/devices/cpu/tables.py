@@ -94,7 +94,9 @@ def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
         ends, cell_of = np.empty(stop - first, np.int64), memory.zeros(counts.n_terms, np.int32)
         matrix = counts.indptr, counts.indices, counts.data
         _sum_classes(matrix, rows, bounds[first : stop + 1], cell_of, (terms, sums, ends))
-        return terms[: ends[-1]], sums[: ends[-1]], ends
+        if 4 * (n := ends[-1]) < room:  # a view would keep all the room
+            return terms[:n].copy(), sums[:n].copy(), ends
+        return terms[:n], sums[:n], ends
 
     jobs = zip(firsts, [*firsts[1:], n_classes], strict=True)
     found = memory.kept(thread_map(sum_classes, jobs), most_cells.sum() * _LISTED_BYTES)

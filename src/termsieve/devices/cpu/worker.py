@@ -11,6 +11,7 @@ from termsieve.devices.cpu.segmenter import Workspace, find_tokens, next_run, re
 from termsieve.devices.cpu.terms import NOT_CACHED, list_bigrams, list_chars, list_words, tally
 from termsieve.devices.matrices import Csr
 from termsieve.devices.text_format import BIGRAMS, CHARS, ROOT, UNKNOWN, WORDS, TextRules, Texts
+from termsieve.memory import short_lived_copy
 
 _IDS_PER_BYTE = 3  # at most: the byte that ends a text also ends a row in each list
 
@@ -87,13 +88,12 @@ class Worker:
         indptr, lengths = np.zeros(n_texts + 1, np.int64), np.empty(n_texts, np.int32)
         while True:
             state = self._rules, self.table, self._grow, self._work, self._lists, self._entry_of
-            done = _count(texts, done, *state, (indptr, indices, counts, lengths))
-            if done == n_texts:
-                n = indptr[-1]
-                return Csr(
-                    indptr, indices[:n].copy(), counts[:n].copy(), len(self._entry_of), lengths
-                )
+            if (done := _count(texts, done, *state, (indptr, indices, counts, lengths))) == n_texts:
+                break
             self._enlarge()
+        n = indptr.item(-1)
+        indices, counts = short_lived_copy(indices[:n]), short_lived_copy(counts[:n])
+        return Csr(indptr, indices, counts, len(self._entry_of), lengths)
 
     def list_terms(self, texts: Texts) -> Array:
         """The list of the only feature, for a closed vocabulary."""
@@ -112,6 +112,6 @@ class Worker:
         self._work = Workspace.for_bytes(room)
 
     def _enlarge(self) -> None:
-        self.table = key_table(self.table.used_keys(), self.table.size + 1)
+        self.table = key_table(self.table.used_keys(), 1)
         self._entry_of = np.zeros(len(self.table.keys), np.int32)
         self._cache[self._cache == UNKNOWN] = NOT_CACHED  # they found no room
