@@ -9,14 +9,20 @@ import pytest
 
 import termsieve
 
-VERSIONS = sorted((Path(__file__).parent / "fixtures").glob("v*"))
+
+def each_version_with(name):
+    """The folder vN holds whatever has a format version N."""
+    folders = [path.parent for path in Path(__file__).parent.glob(f"fixtures/v*/{name}")]
+    assert folders
+    return pytest.mark.parametrize("stored", sorted(folders), indirect=True, ids=lambda f: f.name)
 
 
-@pytest.fixture(params=VERSIONS, ids=lambda path: path.name)
+@pytest.fixture
 def stored(request, tmp_path):
     return shutil.copytree(request.param, tmp_path / "stored")
 
 
+@each_version_with("scores.json")
 def test_models_give_the_scores_they_gave(stored):
     expected = json.loads((stored / "scores.json").read_text("utf-8"))
     assert {path.name for path in stored.glob("*.model")} == set(expected["scores"])
@@ -25,17 +31,19 @@ def test_models_give_the_scores_they_gave(stored):
         assert found.ravel().tolist() == pytest.approx(scores, abs=1e-4), name
 
 
+@each_version_with("corpus")
 def test_an_encoded_corpus_equals_its_texts(stored):
     with (stored / "texts.csv").open(encoding="utf-8", newline="") as file:
         labels, texts = zip(*list(csv.reader(file))[1:], strict=True)
     corpus = termsieve.EncodedCorpus(stored / "corpus")
     assert tuple(corpus.labels) == labels
-    options = {"features": "words+chars"}
-    assert termsieve.select_terms(corpus, labels, **options) == termsieve.select_terms(
-        texts, labels, **options
-    )
+    for features in ("words", corpus.settings.features):
+        options = {"features": features, "scorer": "tf-chi"}
+        expected = termsieve.select_terms(texts, labels, **options)
+        assert termsieve.select_terms(corpus, labels, **options) == expected
 
 
+@each_version_with("run")
 def test_a_sweep_folder_goes_on_with_the_same_results(stored):
     before = (stored / "run/results.csv").read_text("utf-8")
     options = json.loads((stored / "sweep.json").read_text("utf-8"))

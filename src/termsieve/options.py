@@ -212,9 +212,7 @@ class Recipe(ClassifierOptions, WeightOptions, SelectionOptions, TextOptions):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class EncodeOptions(TextOptions):
-    """Without `lead` by default: it changes the counts, so no command could leave it out."""
-
-    features: str = redefault(TextOptions, "features", "words+chars")
+    features: str = redefault(TextOptions, "features", Recipe.features)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

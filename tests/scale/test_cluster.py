@@ -32,7 +32,7 @@ def n_tasks_run(client):
 def test_every_command_gives_the_single_process_results(data, cli, outputs, cramped, client):
     expected, using = outputs(data), ("--scheduler", client.scheduler.address)
     cramped()
-    cli("encode", data, "-o", "corpus", "--features", "words+chars+lead", *using)
+    cli("encode", data, "-o", "corpus", *using)
     assert n_tasks_run(client) > 5
     assert outputs(data, *using) == expected
     assert outputs("corpus", *using) == expected

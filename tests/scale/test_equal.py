@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS, random_counts
+from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS, random_counts, shuffled_texts
 
 import termsieve
 from termsieve import memory
@@ -11,15 +11,18 @@ from termsieve.devices.cpu import svm
 from termsieve.devices.cpu.tables import add
 from termsieve.devices.matrices import Weighting
 from termsieve.devices.sparse import counts_from
-from termsieve.options import Recipe, parse_size
+from termsieve.options import parse_size
 from termsieve.pipeline.sample import TEST
+from termsieve.pipeline.source import Source
+from termsieve.text.counting import count_all
+from termsieve.text.settings import TextSettings
 
 
 def test_raw_and_encoded_under_a_cap(data, cli, outputs, cramped, tmp_path):
     expected = outputs(data)
     cramped()
     assert outputs(data) == expected
-    cli("encode", data, "-o", "corpus", "--features", Recipe.features)
+    cli("encode", data, "-o", "corpus")
     assert termsieve.EncodedCorpus("corpus").manifest.n_shards > 5
     assert outputs("corpus") == expected
     assert [path.name for path in tmp_path.iterdir()] == ["corpus"]
@@ -40,18 +43,40 @@ def test_the_corpus_supplies_options_that_are_not_given(data, cli, cramped):
     )
 
 
-def test_lead_is_neither_added_to_stored_counts_nor_taken_out(data, cli):
-    cli("encode", data, "-o", "with", "--features", "words+chars+lead")
-    cli("encode", data, "-o", "without")
-    assert termsieve.EncodedCorpus("with").has("chars+lead")
-    assert not termsieve.EncodedCorpus("with").has("words")
+@pytest.mark.parametrize("rewriting", [{}, {"stem": True, "stop_words": "zh+en"}])
+def test_a_default_corpus_gives_the_very_rows_of_each_choice_of_features(
+    device, rewriting, tmp_path, cramped
+):
+    texts = ["", "短", *shuffled_texts(12, 400, 3), " ".join(TRAIN_TEXTS), "<p>" * 99 + "好"]
+    cramped()
+    corpus = termsieve.encode(texts, output=tmp_path / "corpus", device=device.name, **rewriting)
+    assert corpus.stored.data.min() < 0
+
+    def rows(source, features):
+        settings = TextSettings.resolve(features=features, **rewriting)
+        counts, vocabulary = count_all(Source.of_texts(source).texts(), settings, device)
+        counts = counts.moved(device.download)
+        names = vocabulary.spell(counts.indices).names()
+        docs = np.arange(counts.n_docs).repeat(np.diff(counts.indptr)).tolist()
+        entries = list(zip(docs, names, counts.data.tolist(), strict=True))
+        return entries if device.name == "cpu" else sorted(entries), counts.lengths.tolist()
+
+    for features in ("words", "chars", "words+chars"):
+        for each in (features, f"{features}+lead"):
+            assert rows(corpus, each) == rows(texts, each), each
+
+
+def test_lead_cannot_be_added_later_or_taken_out_of_bigrams(data, cli):
+    cli("encode", data, "-o", "bigrams", "--features", "words+bigrams+lead")
+    cli("encode", data, "-o", "without", "--features", "words")
+    assert not termsieve.EncodedCorpus("bigrams").has("words")
     assert not termsieve.EncodedCorpus("without").has("words+lead")
-    assert cli("select", "with") == cli("select", data, "--features", "words+lead")
+    assert cli("select", "bigrams") == cli("select", data, "--features", "words+lead")
 
 
 def test_a_sweep_with_a_test_set(data, cli):
-    cli("encode", data, "-o", "corpus", "--features", Recipe.features)
-    cli("encode", TEST, "-o", "test", "--features", Recipe.features)
+    cli("encode", data, "-o", "corpus")
+    cli("encode", TEST, "-o", "test")
     printed = {
         cli("sweep", train, "--test", test, "-o", f"run{i}", "--k", "50,200", "--folds", 2)
         for i, (train, test) in enumerate([(data, TEST), ("corpus", TEST), ("corpus", "test")])
@@ -80,7 +105,7 @@ def test_patterns_and_source_rows(tmp_path):
 
 def test_a_corpus_with_no_rows(cli, data, tmp_path):
     (tmp_path / "none.csv").write_text("label,text\n")
-    cli("encode", "none.csv", "-o", "corpus", "--features", Recipe.features)
+    cli("encode", "none.csv", "-o", "corpus")
     cli("train", data, "-o", "model")
     assert cli("predict", "model", "corpus") == cli("predict", "model", "none.csv")
     assert "no text with a label" in cli("select", "corpus", fails=True)
@@ -94,12 +119,15 @@ def test_tables_add_up():
         assert np.array_equal(getattr(add(*parts), name), values), name
 
 
-def test_arrays_go_to_disk_past_the_allowance_and_give_it_back(tmp_path):
+def test_arrays_go_to_disk_past_the_allowance_and_give_it_back(tmp_path, monkeypatch):
+    files, open_file = [], memory.scratch_file
+    monkeypatch.setattr(memory, "scratch_file", lambda: files.append(open_file()) or files[-1])
     with memory.limited(memory.Budget(1 << 30, 12 << 20, 1 << 20, tmp_path)):
         first, second = memory.zeros(8 << 20, np.uint8), memory.zeros((1 << 20, 2), np.int32)
-        assert first.flags.owndata and not second.flags.owndata and not second.any()
+        assert len(files) == 1 and not second.any()
         del first
-        assert memory.empty(8 << 20, np.uint8).flags.owndata
+        memory.empty(8 << 20, np.uint8)
+        assert len(files) == 1
 
 
 def test_the_default_cap_heeds_a_container(tmp_path, monkeypatch):

@@ -77,7 +77,8 @@ def write_corpus(inputs: Inputs, folder: Path, options: EncodeOptions, labels: A
         writer = Writer(folder, settings, stack)
         memory.budget().near = folder
         rows = _Rows(inputs, labels, writer, folder)
-        for shard in count_shards(rows.new_texts(), settings, device):
+        apart = writer.manifest.openings_apart
+        for shard in count_shards(rows.new_texts(), settings, device, openings_apart=apart):
             writer.append(shard, rows.take_labels(shard.counts.n_docs))
         writer.manifest.inputs, writer.manifest.n_bytes = rows.origins, rows.n_bytes
         writer.finish()

@@ -53,7 +53,7 @@ def tabulate_on(workers: cluster.Cluster, dataset: "Dataset") -> ClassTables:
     assert dataset.encoded
     whole, labels = dataset.encoded.whole(), np.full(len(dataset.encoded), -1, np.int32)
     labels[dataset.rows] = dataset.labels
-    size = min(len(whole.counts.indices) // workers.n_workers + 1, _TASK_ENTRIES)
+    size = min(len(whole.stored.indices) // workers.n_workers + 1, _TASK_ENTRIES)
     tasks = ((rows, labels[rows.start : rows.stop]) for rows in whole.split(size, len(labels)))
     how = dataset.settings, dataset.device.name, len(dataset.classes)
     parts = workers.map(_tabulate, lambda: how, tasks, ordered=False)

@@ -12,13 +12,15 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from termsieve import memory
+from termsieve.devices.base import Device
 from termsieve.devices.matrices import Csr
 from termsieve.errors import TermsieveError
 from termsieve.options import TextOptions, flag_of
 from termsieve.progress import stage
-from termsieve.scale import MANIFEST
+from termsieve.scale import MANIFEST, openings
 from termsieve.scale.columns import as_matrix
 from termsieve.scale.layout import Manifest, sound_part, stamp_of
+from termsieve.text.counting import keep_features
 from termsieve.text.lead import LEAD
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Vocabulary
@@ -42,9 +44,7 @@ class EncodedCorpus:
                 f"{path} is unfinished. Run the same `termsieve encode` again, and it will go on."
             )
         with stage(f"Checking {self.path.name}"):
-            self._arrays, journal = sound_part(
-                self.path, len(manifest.classes), check=not _known_as
-            )
+            self._arrays, journal = sound_part(self.path, manifest, check=not _known_as)
         if len(journal) != manifest.n_shards:
             raise TermsieveError(
                 f"{path} is damaged from shard {len(journal) + 1} of {manifest.n_shards} on. Copy "
@@ -75,7 +75,7 @@ class EncodedCorpus:
         return f"<encoded corpus {self.name}: {len(self):,} texts, {self.settings.features}>"
 
     @cached_property
-    def counts(self) -> Csr:
+    def stored(self) -> Csr:
         return as_matrix(self._arrays)
 
     @property
@@ -113,9 +113,9 @@ class EncodedCorpus:
         return next(filter(self.has, (default, own)), self.settings.features)
 
     def has(self, features: str) -> bool:
-        """`lead` changes the counts of the others, so it can be neither added nor left out."""
         here, asked = self.settings, replace(self.settings, features=features)
-        return asked.lead == here.lead and not asked.feature_mask & ~here.feature_mask
+        lead_fits = asked.lead == here.lead or self.manifest.openings_apart
+        return lead_fits and not asked.feature_mask & ~here.feature_mask
 
     def adapt(self, options: Options) -> Options:
         """The options with features that are here, unless the user chose them."""
@@ -170,12 +170,24 @@ class Rows:
     stop: int
 
     @property
-    def counts(self) -> Csr:
-        return self.corpus.counts.rows(self.start, self.stop)
+    def stored(self) -> Csr:
+        return self.corpus.stored.rows(self.start, self.stop)
+
+    def counts_for(self, settings: TextSettings, device: Device) -> Csr:
+        """What counting the texts with these settings would give."""
+        corpus, counts = self.corpus, self.stored
+        corpus.require(settings)
+        if corpus.manifest.openings_apart and counts.data.min(initial=0) < 0:
+            counts = openings.unpack(counts, corpus.vocabulary.features, settings)
+            return counts.moved(device.upload)
+        counts = counts.moved(device.upload)
+        if settings.feature_mask == corpus.settings.feature_mask:
+            return counts
+        return keep_features(counts, corpus.vocabulary, settings, device)
 
     def split(self, n_entries: int, n_rows: int) -> Iterator["Rows"]:
         """At least one run, each of at most so many rows and about so many entries."""
-        for first, stop in self.counts.blocks(n_entries):
+        for first, stop in self.stored.blocks(n_entries):
             for start in range(first, max(stop, 1), n_rows):
                 yield Rows(self.corpus, self.start + start, self.start + min(start + n_rows, stop))
 

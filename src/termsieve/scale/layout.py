@@ -25,7 +25,7 @@ from termsieve.text.lexicon import jieba_digest
 from termsieve.text.settings import TextSettings
 from termsieve.threads import thread_map
 
-FORMAT, VERSION = "termsieve-corpus", 1
+FORMAT, VERSION = "termsieve-corpus", 2
 JOURNAL = "shards.bin"
 RECORD = (2, len(TYPES))  # the shape of a shard's int64 values in the journal
 
@@ -33,6 +33,7 @@ RECORD = (2, len(TYPES))  # the shape of a shard's int64 values in the journal
 @dataclass
 class Manifest:
     settings: TextSettings
+    openings_apart: bool = False  # see openings.py; never in version 1
     classes: list[Any] = field(default_factory=list)  # in the order that they were met
     inputs: list[dict[str, Any]] = field(default_factory=list)  # path, stamp and number of rows
     n_bytes: int = 0  # of text
@@ -82,7 +83,9 @@ def file_of(folder: Path, column: str) -> Path:
     return folder / f"{column}.bin"
 
 
-def sound_part(folder: Path, n_classes: int, *, check: bool = True) -> tuple[Arrays, np.ndarray]:
+def sound_part(
+    folder: Path, manifest: Manifest, *, check: bool = True
+) -> tuple[Arrays, np.ndarray]:
     """The columns and the journal, up to the first shard that is unfinished or damaged."""
     arrays = {name: _map(file_of(folder, name), dtype) for name, dtype in TYPES.items()}
     journal, width = _map(folder / JOURNAL, "<i8"), np.prod(RECORD)
@@ -96,7 +99,7 @@ def sound_part(folder: Path, n_classes: int, *, check: bool = True) -> tuple[Arr
         shard = {name: arrays[name][at] for name, at in spans.items()}
         return not check or (
             list(map(checksum, shard.values())) == journal[i, 1].tolist()
-            and _is_in_range(shard, spans, n_classes)
+            and _is_in_range(shard, spans, manifest)
         )
 
     n_sound = [*thread_map(is_sound, range(len(journal))), False].index(False)
@@ -111,7 +114,7 @@ def _map(path: Path, dtype: str) -> np.ndarray:
         return map_file(file, dtype)
 
 
-def _is_in_range(shard: Arrays, spans: dict[str, slice], n_classes: int) -> bool:
+def _is_in_range(shard: Arrays, spans: dict[str, slice], manifest: Manifest) -> bool:
     """Whether compiled loops, which check no index, can be trusted with this shard."""
     entries, keys = spans["indices"], shard["keys"]
     ends = np.concatenate([[entries.start], shard["ends"]])
@@ -123,7 +126,9 @@ def _is_in_range(shard: Arrays, spans: dict[str, slice], n_classes: int) -> bool
         and ends[-1] == entries.stop
         and (ends[1:] >= ends[:-1]).all()
         and (not len(shard["indices"]) or shard["indices"].view("<u4").max() < spans["keys"].stop)
-        and shard["counts"].min(initial=1) > 0
-        and ((shard["labels"] >= -1) & (shard["labels"] < n_classes)).all()
+        and (
+            shard["counts"].all() if manifest.openings_apart else shard["counts"].min(initial=1) > 0
+        )
+        and ((shard["labels"] >= -1) & (shard["labels"] < len(manifest.classes))).all()
         and ((keys > 0) & (made_of < spans["keys"].start + np.arange(len(keys)))).all()
     )

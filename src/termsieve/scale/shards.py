@@ -14,6 +14,7 @@ from termsieve.devices.cpu.keys import absorb, key_table
 from termsieve.devices.cpu.terms import renumber
 from termsieve.devices.matrices import Csr
 from termsieve.devices.text_format import Texts
+from termsieve.scale import openings
 from termsieve.scale.columns import COUNTS, Arrays, Columns, as_matrix
 from termsieve.scale.hashing import hash_texts
 from termsieve.text.counting import count_all
@@ -28,21 +29,25 @@ class Shard(NamedTuple):
     hashes: np.ndarray
 
 
-def count_shards(batches: Iterable[Texts], settings: TextSettings, device: str) -> Iterator[Shard]:
+def count_shards(
+    batches: Iterable[Texts], settings: TextSettings, device: str, *, openings_apart: bool = False
+) -> Iterator[Shard]:
     """The shards in order: from the cluster, or counted while the caller stores the last."""
     size = memory.budget().shard_bytes
     pieces = (piece for batch in batches for piece in batch.split(size) if piece.n_texts)
     each = runs(((piece.trimmed(), piece.stream_size) for piece in pieces), size)
+    how = settings, device, openings_apart
     if workers := cluster.current():
-        return workers.map(_count, lambda: (settings, device), each)
-    return read_ahead(partial(_count, (settings, device)), each)
+        return workers.map(_count, lambda: how, each)
+    return read_ahead(partial(_count, how), each)
 
 
-def _count(how: tuple[TextSettings, str], run: list[Texts]) -> Shard:
-    settings, device = how[0], get_device(how[1])
-    counts, vocabulary = count_all(run, settings, device)
+def _count(how: tuple[TextSettings, str, bool], run: list[Texts]) -> Shard:
+    settings, device, apart = how[0], get_device(how[1]), how[2]
+    counts, vocabulary = count_all(run, settings, device, openings_apart=apart)
+    counts = counts.moved(device.download)
     hashes = np.concatenate([hash_texts(texts) for texts in run])
-    return Shard(counts.moved(device.download), vocabulary.keys, hashes)
+    return Shard(openings.pack(counts) if apart else counts, vocabulary.keys, hashes)
 
 
 class Joiner:

@@ -12,6 +12,7 @@ from termsieve.scale import MANIFEST
 from termsieve.scale.columns import TYPES, Columns, checksum
 from termsieve.scale.encoded import conflict, differences
 from termsieve.scale.layout import JOURNAL, Manifest, file_of, sound_part
+from termsieve.scale.openings import can_stay_apart
 from termsieve.scale.shards import Joiner, Shard
 from termsieve.text.settings import TextSettings
 
@@ -26,13 +27,13 @@ class Writer:
         _lock(self._journal.fileno(), folder)
         self.manifest = Manifest.read(folder)
         if self.manifest.n_shards is None and not self._journal.tell():  # nothing was stored
-            self.manifest = Manifest(settings)
+            self.manifest = Manifest(settings, can_stay_apart(settings))
         if names := differences(self.manifest.settings, settings):
             raise TermsieveError(
                 f"{folder} was encoded {conflict(names[0], self.manifest.settings, settings)}. "
                 "Give the same options, or name another folder."
             )
-        self.stored, journal = sound_part(folder, len(self.manifest.classes))
+        self.stored, journal = sound_part(folder, self.manifest)
         self._n_shards, self._journal_bytes = len(journal), journal.nbytes
         self._n_classes_written = len(self.manifest.classes)
         files = {name: stack.enter_context(file_of(folder, name).open("a+b")) for name in TYPES}

@@ -39,11 +39,17 @@ def counted_rows(batches: Iterable[Texts]) -> "Rows | None":
 
 
 def for_counter(
-    batches: Iterable[Texts], settings: TextSettings, device: Device
+    batches: Iterable[Texts],
+    settings: TextSettings,
+    device: Device,
+    *,
+    openings_apart: bool = False,
 ) -> Iterable[Texts]:
     """Segmented texts may stay on the GPU. Raw ones are rewritten and cleaned on the host."""
     batches = iter(batches)
     if isinstance(batches, Batches) and settings.segmented and rapids.offers(device, "cudf"):
         return batches.read(device)
     rewritten = settings.rewrite(batches)
-    return map(with_openings, rewritten) if settings.lead else rewritten
+    if not settings.lead:
+        return rewritten
+    return (with_openings(texts, apart=openings_apart) for texts in rewritten)

@@ -20,18 +20,19 @@ NUMBER_PLACEHOLDER = "<number>"
 
 
 def count_all(
-    batches: Iterable[Texts], settings: TextSettings, device: Device
+    batches: Iterable[Texts],
+    settings: TextSettings,
+    device: Device,
+    *,
+    openings_apart: bool = False,
 ) -> tuple[Csr, Vocabulary]:
-    """Count every term of the texts."""
+    """Count every term of the texts. `openings_apart` gives each text's a row before its own."""
     if rows := counted_rows(batches):
-        corpus, counts = rows.corpus, rows.counts.moved(device.upload)
-        corpus.require(settings)
-        if settings.feature_mask != corpus.settings.feature_mask:
-            counts = keep_features(counts, corpus.vocabulary, settings, device)
-        return counts, corpus.vocabulary
+        return rows.counts_for(settings, device), rows.corpus.vocabulary
     rules, keys, _ = prepare(settings, Terms(from_strings([]), np.empty(0, np.uint8)))
     counter = device.counter(rules, keys, grow=True)
-    return counter.count(for_counter(batches, settings, device)), Vocabulary(counter.keys)
+    counts = counter.count(for_counter(batches, settings, device, openings_apart=openings_apart))
+    return counts, Vocabulary(counter.keys)
 
 
 def keep_features(

@@ -22,16 +22,17 @@ _BLANK = np.array([byte <= _SPACE or byte in b"<&" for byte in range(256)])
 _IN_WORD = np.array([bytes([byte]).isalnum() or 0xC2 <= byte < 0xE0 for byte in range(256)])
 
 
-def with_openings(texts: Texts) -> Texts:
+def with_openings(texts: Texts, *, apart: bool = False) -> Texts:
+    """With `apart`, each text's openings are a text of their own, which may be empty."""
     if len(texts.data) <= _SHORT or np.diff(texts.offsets).max(initial=0) <= _SHORT:
-        return texts
+        return Texts(texts.data, texts.offsets.repeat(2)[:-1]) if apart else texts
     stream = np.empty(texts.stream_size, np.uint8)
     size = write_stream(texts.data, texts.offsets, True, stream)
     ends = np.flatnonzero(stream[:size] == END_BYTE)
     room = texts.stream_size * 3 // 2  # the openings are less than half of a text
-    data, offsets = np.empty(room, np.uint8), np.zeros_like(texts.offsets)
+    data, offsets = np.empty(room, np.uint8), np.zeros(2 * texts.n_texts + 1, np.int64)
     _write(texts.data, texts.offsets, stream, ends, data, offsets)
-    return Texts(data[: offsets[-1]], offsets)
+    return Texts(data[: offsets[-1]], offsets if apart else offsets[::2].copy())
 
 
 @loop
@@ -47,7 +48,8 @@ def _write(
                 n = _append(cleaned[: _cut(cleaned, size)], out, n)
                 out[n] = _SPACE
                 n += 1
-        n = out_offsets[text + 1] = _append(data[offsets[text] : offsets[text + 1]], out, n)
+        out_offsets[2 * text + 1] = n
+        n = out_offsets[2 * text + 2] = _append(data[offsets[text] : offsets[text + 1]], out, n)
         start = ends[text] + 1
 
 

@@ -57,9 +57,13 @@ class Vocabulary:
         """For `take_columns`: each column's own number if it has one of the features, or -1."""
         if feature_mask not in self._columns_with:
             columns = np.arange(len(self.keys), dtype=np.int32)
-            columns[_features(self.keys) & feature_mask == 0] = -1
+            columns[self.features & feature_mask == 0] = -1
             self._columns_with[feature_mask] = columns
         return self._columns_with[feature_mask]
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return _features(self.keys)
 
     @cached_property
     def _columns_with(self) -> dict[int, np.ndarray]:
