@@ -16,13 +16,11 @@ from corpora import read
 from recipes import PEERS, Fitted
 from sklearn.metrics import f1_score
 
-from termsieve.options import AutoOptions, Recipe
-from termsieve.pipeline.source import Source
-from termsieve.studies.auto import train
+import termsieve
 
 
-def ours(search: AutoOptions, texts: list[str], labels: list[str]) -> Fitted:
-    model = train(Source.of_texts(texts), Recipe(), search, labels)
+def ours(texts: list[str], labels: list[str], **options) -> Fitted:
+    model = termsieve.train(texts, labels, **options)
     if search.auto:
         print(model.facts["auto"]["reason"], file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
@@ -48,9 +46,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if not (names := arguments.corpora or corpus_names(arguments.data)):
         parser.error(f"{arguments.data} has no NAME-train.parquet")
-    recipes = {"defaults": partial(ours, AutoOptions())}
+    recipes = {"defaults": ours}
     if arguments.auto:
-        recipes["--auto"] = partial(ours, AutoOptions(auto=True, trials=arguments.trials))
+        recipes["--auto"] = partial(ours, auto=True, trials=arguments.trials)
     recipes |= {name: PEERS[name] for name in arguments.peers}
 
     print_row("Macro-F1 (MB)", *names, "Mean")

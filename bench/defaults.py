@@ -11,11 +11,11 @@ from statistics import fmean
 
 from accuracy import corpus_names, print_row
 
+from termsieve.dataset.source import Source
+from termsieve.learning.training import count_for
 from termsieve.options import Recipe, flag_of
-from termsieve.pipeline.source import Source
-from termsieve.pipeline.training import count_for
-from termsieve.studies.auto_moves import ALL_FEATURES
-from termsieve.studies.auto_trials import Candidate, Trials
+from termsieve.studies.auto.moves import ALL_FEATURES
+from termsieve.studies.auto.trials import Candidate, Trials
 from termsieve.text.settings import text_settings
 
 ALTERNATIVES = [

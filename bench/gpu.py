@@ -24,14 +24,14 @@ import pyarrow as pa
 from timing import TERMSIEVE, Timing, host, time_call, time_process
 
 from termsieve import load
+from termsieve.dataset import sample
+from termsieve.dataset.counted import count_corpus
+from termsieve.dataset.source import Source
 from termsieve.devices import get_device
 from termsieve.devices.formula import record
 from termsieve.devices.sparse import to_cupy
+from termsieve.learning.training import fit_model
 from termsieve.options import Recipe
-from termsieve.pipeline import sample
-from termsieve.pipeline.dataset import count_corpus
-from termsieve.pipeline.source import Source
-from termsieve.pipeline.training import fit_model
 from termsieve.selection.scorers import FORMULAS
 from termsieve.text.columns import as_texts
 from termsieve.text.counting import count_all

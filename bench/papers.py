@@ -23,17 +23,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy import stats
 
+from termsieve.dataset.counted import Dataset, count_corpus
+from termsieve.dataset.folds import copy_groups, stratified_folds
+from termsieve.dataset.source import Source
 from termsieve.devices import get_device
+from termsieve.learning.heads import fit_head
+from termsieve.learning.word_vectors import train_vectors
+from termsieve.model.head import PlacedHead
+from termsieve.model.metrics import confusion_matrix, summarize
 from termsieve.options import Recipe
-from termsieve.pipeline.dataset import Dataset, count_corpus, text_settings
-from termsieve.pipeline.folds import copy_groups, stratified_folds
-from termsieve.pipeline.head import PlacedHead, fit_head
-from termsieve.pipeline.metrics import confusion_matrix, summarize
-from termsieve.pipeline.source import Source
-from termsieve.pipeline.word_vectors import train_vectors
 from termsieve.selection.evidence import keep_columns
 from termsieve.selection.ranking import rank
 from termsieve.selection.scoring import score_all
+from termsieve.text.settings import text_settings
 
 # Every setting is spelt out, so that a change of the package's defaults changes no result.
 PINNED = Recipe(

@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy import sparse
 
-from termsieve.pipeline import sample
+from termsieve.dataset import sample
 from termsieve.text.columns import as_texts
 from termsieve.text.counting import count_all
 from termsieve.text.settings import TextSettings

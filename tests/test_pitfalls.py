@@ -7,14 +7,14 @@ import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS, counted, random_counts
 
 import termsieve
+from termsieve.dataset.counted import count_corpus
+from termsieve.dataset.folds import copy_groups, stratified_folds
+from termsieve.dataset.source import Source
 from termsieve.devices import get_device
 from termsieve.devices.matrices import offsets_of
 from termsieve.errors import TermsieveError
+from termsieve.learning import training
 from termsieve.options import Recipe
-from termsieve.pipeline import training
-from termsieve.pipeline.dataset import count_corpus
-from termsieve.pipeline.folds import copy_groups, stratified_folds
-from termsieve.pipeline.source import Source
 from termsieve.text.settings import TextSettings
 
 PINNED = {"features": "words", "scorer": "chi", "k": "all", "classifier": "svm", "device": "cpu"}

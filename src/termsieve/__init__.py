@@ -7,42 +7,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from termsieve.dataset.encoding import encode as encode
     from termsieve.errors import TermsieveError as TermsieveError
     from termsieve.estimators import TermSelector as TermSelector
     from termsieve.estimators import TermWeighter as TermWeighter
     from termsieve.estimators import TextClassifier as TextClassifier
     from termsieve.estimators import TextVectorizer as TextVectorizer
-    from termsieve.pipeline.encoding import encode as encode
-    from termsieve.pipeline.matrix_input import score_terms as score_terms
-    from termsieve.pipeline.model import Model as Model
-    from termsieve.pipeline.model_file import load as load
-    from termsieve.pipeline.term_lists import select_terms as select_terms
+    from termsieve.learning.matrix_input import score_terms as score_terms
+    from termsieve.learning.term_lists import select_terms as select_terms
+    from termsieve.model.fitted import Model as Model
+    from termsieve.model.storage import load as load
     from termsieve.scale.encoded import EncodedCorpus as EncodedCorpus
     from termsieve.scale.resources import resources as resources
     from termsieve.selection.scorers import combines as combines
-    from termsieve.studies.plain_training import train as train
     from termsieve.studies.sweeping import sweep as sweep
+    from termsieve.studies.train import train as train
     from termsieve.text.segment import segment as segment
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "EncodedCorpus": "scale.encoded",
-    "Model": "pipeline.model",
+    "Model": "model.fitted",
     "TermSelector": "estimators",
     "TermWeighter": "estimators",
     "TermsieveError": "errors",
     "TextClassifier": "estimators",
     "TextVectorizer": "estimators",
     "combines": "selection.scorers",
-    "encode": "pipeline.encoding",
-    "load": "pipeline.model_file",
+    "encode": "dataset.encoding",
+    "load": "model.storage",
     "resources": "scale.resources",
-    "score_terms": "pipeline.matrix_input",
+    "score_terms": "learning.matrix_input",
     "segment": "text.segment",
-    "select_terms": "pipeline.term_lists",
+    "select_terms": "learning.term_lists",
     "sweep": "studies.sweeping",
-    "train": "studies.plain_training",
+    "train": "studies.train",
 }
 __all__ = list(_HOMES)
 

@@ -11,21 +11,21 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from termsieve.dataset.source import Source
 from termsieve.devices import get_device
 from termsieve.devices.matrices import Csr
 from termsieve.devices.sparse import counts_from, is_cupy_sparse, to_scipy, to_sparse_like
-from termsieve.options import AutoOptions, Recipe, SelectionOptions, TextOptions, WeightOptions
-from termsieve.pipeline.dataset import text_settings
-from termsieve.pipeline.matrix_input import device_for, matrix_evidence
-from termsieve.pipeline.source import Source
+from termsieve.learning.matrix_input import device_for, matrix_evidence
+from termsieve.options import SelectionOptions, TextOptions, TrainOptions, WeightOptions
 from termsieve.selection.cutoffs import within_df_limits
 from termsieve.selection.evidence import Evidence, keep_columns
 from termsieve.selection.factors import needs_labels
 from termsieve.selection.ranking import choose
 from termsieve.selection.scoring import score_all
 from termsieve.selection.weighting import fit_weighting
-from termsieve.studies.auto import train
+from termsieve.studies.train import train_on
 from termsieve.text.counting import KnownTerms, count_all
+from termsieve.text.settings import text_settings
 
 
 def _labels(y: Any) -> Any:
@@ -55,7 +55,7 @@ class _TakesCounts:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TextClassifier(AutoOptions, Recipe, _TakesTexts, ClassifierMixin, BaseEstimator):
+class TextClassifier(TrainOptions, _TakesTexts, ClassifierMixin, BaseEstimator):
     """Texts to labels: counting, selection, weighting and a classifier in one estimator.
 
     After `fit`, `model_` is the `Model` that `termsieve.load` would return. With `auto=True`,
@@ -63,7 +63,7 @@ class TextClassifier(AutoOptions, Recipe, _TakesTexts, ClassifierMixin, BaseEsti
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        self.model_ = train(Source.of_texts(X), self, self, _labels(y))
+        self.model_ = train_on(Source.of_texts(X), self, _labels(y))
         self.classes_ = self.model_.classes
         return self
 

@@ -101,6 +101,10 @@ class Options:
                 require_choice(flag_of(spec.name), value, allowed)
         return self
 
+    def changed(self) -> list[str]:
+        """The options that are not at their defaults. A `min_df` of 1.0 is not one of 1."""
+        return [s.name for s in fields(self) if repr(getattr(self, s.name)) != repr(s.default)]
+
     @classmethod
     def taken_from(cls, other: "Options") -> Self:
         """The options of this class that `other` has; the rest keep their defaults."""
@@ -251,3 +255,8 @@ class AutoOptions(Options):
             if getattr(self, name) is not None and not self.auto:
                 raise TermsieveError(f"--{name} is for the search. Add --auto, or leave it out.")
         return self
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TrainOptions(AutoOptions, Recipe):
+    """All that `train` takes."""

@@ -24,8 +24,8 @@ from termsieve.classifiers import CLASSIFIERS, REPRESENTATIONS, boosting, mlp, t
 from termsieve.classifiers.base import Problem, fit_classifier
 from termsieve.devices import get_device
 from termsieve.devices.matrices import Csr, dense_rows
+from termsieve.learning import representations
 from termsieve.options import ClassifierOptions
-from termsieve.pipeline import representations
 
 CPU = get_device("cpu")
 COUNTING = [name for name, method in CLASSIFIERS.items() if method.needs_counts]

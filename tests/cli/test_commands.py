@@ -12,9 +12,9 @@ from sklearn.datasets import load_svmlight_file
 
 import termsieve
 from termsieve.corpus import batch, read_corpus
+from termsieve.dataset.sample import TEST, TRAIN
 from termsieve.devices import get_device
-from termsieve.pipeline import model as model_module
-from termsieve.pipeline.sample import TEST, TRAIN
+from termsieve.model import fitted
 
 WORDS = ("--features", "words")
 
@@ -34,6 +34,11 @@ def test_train_repeats_exactly_and_reports_on_stderr(cli):
         code, out, err = cli("train", TRAIN, "-o", name, *WORDS, "--k", 300)
         assert (code, out) == (0, "") and "160 texts, 4 classes, 300 terms" in err
     assert Path("a").read_bytes() == Path("b").read_bytes()
+
+
+def test_options_that_have_no_effect_are_named(cli):
+    err = cli("train", TRAIN, "-o", "m", "--scorer", "chmi", "--rho", 0.2, "--kernel", "poly").err
+    assert "No effect" in err and "--kernel" in err and "--rho" not in err
 
 
 def test_rows_without_label_or_text_are_reported(cli):
@@ -68,7 +73,7 @@ def test_top_and_min_confidence(cli, models):
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet", "xlsx"])
 def test_carried_columns_stay_with_their_rows(cli, model, monkeypatch, suffix):
     monkeypatch.setattr(batch, "BATCH_BYTES", 500)
-    monkeypatch.setattr(model_module, "_STEP_SCORES", 12)
+    monkeypatch.setattr(fitted, "_STEP_SCORES", 12)
     out = f"out.{suffix}"
     assert cli("predict", model, TEST, "--carry", "text", "-o", out).code == 0
     parts = list(read_corpus(out, labelled=True, label_column="predicted"))

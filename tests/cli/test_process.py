@@ -10,7 +10,7 @@ from subprocess import PIPE
 
 import pytest
 
-from termsieve.pipeline.sample import TEST, TRAIN
+from termsieve.dataset.sample import TEST, TRAIN
 
 COMMAND = [sys.executable, "-m", "termsieve"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

@@ -11,13 +11,13 @@ import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 
 from termsieve import TextClassifier, TextVectorizer, segment
+from termsieve.dataset import cudf_input
+from termsieve.dataset.counted import count_corpus
+from termsieve.dataset.source import Source
 from termsieve.devices.matrices import offsets_of
 from termsieve.devices.sparse import to_scipy
 from termsieve.devices.text_format import Texts
 from termsieve.errors import TermsieveError
-from termsieve.pipeline import cudf_input
-from termsieve.pipeline.dataset import count_corpus
-from termsieve.pipeline.source import Source
 from termsieve.text.settings import TextSettings
 
 pytestmark = pytest.mark.rapids

@@ -21,9 +21,9 @@ from emulator.calls import Use, uses
 
 from termsieve import TermWeighter, TextClassifier
 from termsieve.classifiers import CLASSIFIERS, KERNELS
+from termsieve.dataset.source import Source
+from termsieve.learning.training import train
 from termsieve.options import Recipe
-from termsieve.pipeline.source import Source
-from termsieve.pipeline.training import train
 
 pytestmark = pytest.mark.rapids
 

@@ -6,14 +6,14 @@ from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS, random_counts, shuff
 
 import termsieve
 from termsieve import memory
+from termsieve.dataset.sample import TEST
+from termsieve.dataset.source import Source
 from termsieve.devices import get_device
 from termsieve.devices.cpu import svm
 from termsieve.devices.cpu.tables import add
 from termsieve.devices.matrices import Weighting
 from termsieve.devices.sparse import counts_from
 from termsieve.options import parse_size
-from termsieve.pipeline.sample import TEST
-from termsieve.pipeline.source import Source
 from termsieve.text.counting import count_all
 from termsieve.text.settings import TextSettings
 

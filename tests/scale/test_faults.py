@@ -12,7 +12,7 @@ import pytest
 
 import termsieve
 from termsieve import memory
-from termsieve.pipeline import room
+from termsieve.learning import room
 from termsieve.scale import MANIFEST, columns, layout
 
 DIES_IN_A_SHARD = """

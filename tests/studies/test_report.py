@@ -10,8 +10,8 @@ from examples import TEST_LABELS, TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from sklearn.metrics import confusion_matrix, f1_score
 
 import termsieve
-from termsieve.pipeline.evaluation import find_outcomes
-from termsieve.pipeline.source import Source
+from termsieve.dataset.source import Source
+from termsieve.model.evaluation import find_outcomes
 from termsieve.studies.report.of_model import write_model_report
 
 pytestmark = pytest.mark.browser

@@ -13,7 +13,7 @@ from examples import TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
 from termsieve import TermsieveError
-from termsieve.pipeline import sample
+from termsieve.dataset import sample
 from termsieve.studies import cells
 from termsieve.studies.store import Store
 

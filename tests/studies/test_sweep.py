@@ -15,8 +15,8 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 import termsieve
 from termsieve import TermsieveError, TextClassifier
 from termsieve.cli.app import app
+from termsieve.dataset import sample
 from termsieve.devices.matrices import Csr
-from termsieve.pipeline import sample
 from termsieve.studies import inputs
 from termsieve.studies.grid import Grid
 from termsieve.studies.statistics import corrected_t, holm, two_tails

@@ -40,6 +40,10 @@ class Problem:
             return np.ones(self.n_classes)
         return len(self.labels) / (self.n_classes * self.class_sizes)
 
+    @property
+    def doc_weights(self) -> np.ndarray:
+        return self.class_weights[self.labels]
+
     def class_sums(self, matrix: Csr) -> np.ndarray:
         return self.device.download(self.device.class_sums(matrix, self.labels, self.n_classes))
 

@@ -5,7 +5,7 @@ from sklearn.linear_model import RidgeClassifier
 
 from termsieve.classifiers.base import Problem
 from termsieve.classifiers.linear import Linear
-from termsieve.classifiers.scikit import fit_estimator
+from termsieve.classifiers.solvers import fit_estimator
 
 
 def fit(problem: Problem) -> Linear:

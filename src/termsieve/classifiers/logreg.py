@@ -8,11 +8,10 @@ import logging
 import warnings
 
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
 from termsieve.classifiers.base import Problem
 from termsieve.classifiers.linear import Linear
-from termsieve.classifiers.solvers import solver_for
+from termsieve.classifiers.solvers import one_blas_thread, solver_for
 
 TOLERANCE = 1e-6  # on the mean gradient, where a rare term's share shrinks as the corpus grows
 MAX_STEPS = 1000
@@ -20,9 +19,9 @@ MAX_STEPS = 1000
 
 def fit(problem: Problem) -> Linear:
     parameters = {"C": float(problem.options.C), "tol": TOLERANCE, "max_iter": MAX_STEPS}
-    weights = problem.class_weights[problem.labels]
+    weights = problem.doc_weights
     with (
-        threadpool_limits(1, "blas"),  # more threads would reorder sums
+        one_blas_thread(),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         model = solver_for(problem).fit(

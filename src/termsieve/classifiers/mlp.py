@@ -9,6 +9,7 @@ import numpy as np
 from termsieve.checks import expect, expect_array
 from termsieve.classifiers.base import Classifier, Problem, Scoring
 from termsieve.classifiers.linear import Linear
+from termsieve.classifiers.solvers import fit_estimator
 from termsieve.devices.base import Device
 from termsieve.devices.matrices import dense_rows
 
@@ -39,8 +40,6 @@ class Network(Classifier):
 def fit(problem: Problem) -> Network:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
-
-    from termsieve.classifiers.scikit import fit_estimator
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         network = fit_estimator(MLPClassifier(**SETTINGS), problem)

@@ -1,4 +1,4 @@
-"""The estimators that scikit-learn and cuML both have, under the same names and parameters."""
+"""Trains other libraries' estimators: scikit-learn's on the host, and cuML's where it has them."""
 
 from importlib import import_module
 from inspect import signature
@@ -14,15 +14,33 @@ if TYPE_CHECKING:
     from termsieve.devices.gpu.estimators import Cuml
 
 
+def one_blas_thread() -> Any:
+    """More would reorder the sums, and results would depend on the number of cores."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
+
+
+def fit_estimator(estimator: Any, problem: Problem) -> Any:
+    """One that only scikit-learn has, with the problem's seed and class weights."""
+    estimator.set_params(random_state=int(problem.options.seed))
+    with one_blas_thread():
+        return estimator.fit(_on_host(problem), problem.labels, sample_weight=problem.doc_weights)
+
+
+def _on_host(problem: Problem) -> Any:
+    from termsieve.devices.sparse import to_scipy  # naive Bayes has no need of SciPy
+
+    return to_scipy(problem.matrix, problem.device)
+
+
 class ScikitLearn:
-    """Fits estimators on a host copy of the problem's matrix."""
+    """Fits the estimators that cuML has too, under the same names and parameters."""
 
     map = staticmethod(thread_map)
 
     def __init__(self, problem: Problem) -> None:
-        from termsieve.devices.sparse import to_scipy  # naive Bayes has no need of SciPy
-
-        self._matrix = to_scipy(problem.matrix, problem.device).astype(np.float64)
+        self._matrix = _on_host(problem).astype(np.float64)
 
     def fit(self, estimator: str, parameters: dict[str, Any], **data: np.ndarray) -> Any:
         module, name = estimator.split(".")

@@ -100,7 +100,7 @@ def fit(problem: Problem) -> KernelMachine:
     matrix, device, kernel = problem.matrix, problem.device, problem.options.kernel
     solver, gamma = solver_for(problem), _gamma(matrix, device)
     parameters = {"kernel": kernel, "gamma": gamma, "degree": DEGREE, "coef0": OFFSET}
-    parameters["C"], weights = float(problem.options.C), problem.class_weights[problem.labels]
+    parameters["C"], weights = float(problem.options.C), problem.doc_weights
 
     def fit_one(target: int) -> tuple[np.ndarray, np.ndarray, float]:
         inside = (problem.labels == target).astype(np.int32)

@@ -10,6 +10,7 @@ from scipy import sparse
 from termsieve.checks import expect, expect_array, expect_indices, expect_rows
 from termsieve.classifiers.base import Classifier, Problem, Scoring
 from termsieve.classifiers.linear import both_sides
+from termsieve.classifiers.solvers import fit_estimator
 from termsieve.devices.base import Device
 from termsieve.devices.cpu.forest import sum_votes
 from termsieve.devices.matrices import offsets_of
@@ -88,7 +89,7 @@ def fit_boosted(problem: Problem) -> Forest:
     from termsieve.classifiers.boosting import boost
 
     labels, seed = problem.labels, problem.options.seed
-    weights = problem.class_weights[labels]
+    weights = problem.doc_weights
     booster = boost(
         problem.matrix, labels, problem.device, rounds=ROUNDS, seed=seed, weights=weights
     )
@@ -110,8 +111,6 @@ def _boosted_tree(tree: dict[str, Any], output: int, n_outputs: int) -> _Tree:
 def fit_single(problem: Problem) -> Forest:
     """CART, grown in full. The scores are the classes' shares of the leaf."""
     from sklearn.tree import DecisionTreeClassifier
-
-    from termsieve.classifiers.scikit import fit_estimator
 
     tree = fit_estimator(DecisionTreeClassifier(), problem).tree_
     thresholds = np.nextafter(tree.threshold, np.inf)  # scikit-learn's test is <=, and ours is <

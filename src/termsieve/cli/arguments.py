@@ -22,7 +22,7 @@ from termsieve.options import (
 )
 
 if TYPE_CHECKING:
-    from termsieve.pipeline.source import Source
+    from termsieve.dataset.source import Source
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -57,7 +57,7 @@ class Reading(Options):
     input_format: str | None = option(None, "Read DATA as if it had this suffix, such as csv.")
 
     def source(self, path: Path, *, labelled: bool | None, **how: Any) -> "Source":
-        from termsieve.pipeline.source import Source
+        from termsieve.dataset.source import Source
 
         return Source.of_file(path, labelled=labelled, **vars(self), **how)
 

@@ -16,8 +16,10 @@ NEW_TEXTS = ["央行宣布下调利率，股市应声上涨", "The striker score
 @with_options(where=DeviceOptions)
 def demo(where: DeviceOptions) -> None:
     """Run the main job on a small Chinese and English sample."""
-    from termsieve.pipeline import evaluation, model_file, sample, term_lists, training
-    from termsieve.pipeline.source import Source
+    from termsieve.dataset import sample
+    from termsieve.dataset.source import Source
+    from termsieve.learning import term_lists, training
+    from termsieve.model import evaluation, storage
 
     train, test = (Source.of_file(path, labelled=True) for path in (sample.TRAIN, sample.TEST))
     options = TermListOptions(per_class=6, stop_words="zh+en", device=where.device)
@@ -27,7 +29,7 @@ def demo(where: DeviceOptions) -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder, "sample.model")
         training.train(train, Recipe(device=where.device)).save(path)
-        model = model_file.load(path, device=where.device)
+        model = storage.load(path, device=where.device)
     figures = evaluation.evaluate(model, test)
 
     print_table(

@@ -18,7 +18,7 @@ def doctor() -> None:
     from importlib.metadata import packages_distributions, version
 
     from termsieve.devices import get_device, gpu_obstacle
-    from termsieve.pipeline import checkup
+    from termsieve.studies import checkup
 
     cpu, obstacle, packages = get_device("cpu"), gpu_obstacle(), packages_distributions()
     print(f"termsieve {__version__}, Python {platform.python_version()}, {platform.platform()}")

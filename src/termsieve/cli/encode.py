@@ -27,7 +27,7 @@ def encode(
 
     After a stop, or with rows added at the end of DATA, the same command goes on from there.
     """
-    from termsieve.pipeline.encoding import open_files, write_corpus
+    from termsieve.dataset.encoding import open_files, write_corpus
 
     check_output(output, folder=True)
     inputs = open_files(data, output, vars(reading))

@@ -1,6 +1,7 @@
 """The commands that start from a corpus alone."""
 
 import logging
+from dataclasses import fields
 from pathlib import Path
 
 import click
@@ -18,7 +19,7 @@ from termsieve.cli.arguments import (
     spare_tables,
     with_options,
 )
-from termsieve.options import AutoOptions, Recipe, TermListOptions
+from termsieve.options import Recipe, TermListOptions, TrainOptions
 
 log = logging.getLogger("termsieve")
 
@@ -26,19 +27,18 @@ log = logging.getLogger("termsieve")
 @click.command(epilog=DATA_HELP)
 @DATA
 @output_option("MODEL", "The file to write.")
-@with_options(recipe=Recipe, search=AutoOptions, reading=Reading, using=Using)
-def train(
-    data: Path, output: Path, recipe: Recipe, search: AutoOptions, reading: Reading, using: Using
-) -> None:
+@with_options(options=TrainOptions, reading=Reading, using=Using)
+def train(data: Path, output: Path, options: TrainOptions, reading: Reading, using: Using) -> None:
     """Train a classifier on a labelled corpus, and save it."""
-    from termsieve.studies import auto
+    from termsieve.studies.train import train_on
 
-    check_output(output, data, *files_named_by(recipe))
+    check_output(output, data, *files_named_by(options))
     spare_tables(output, "a model")
-    if search.auto:  # an option that was typed stays, even at its default value
-        search.fixed = ",".join([*search.fixed_names, *sorted(recipe.typed)])
-    with using.resources(recipe):
-        model = auto.train(reading.source(data, labelled=True), recipe, search)
+    if options.auto:  # an option that was typed stays, even at its default value
+        typed = [spec.name for spec in fields(Recipe) if spec.name in options.typed]
+        options.fixed = ",".join([*options.fixed_names, *typed])
+    with using.resources(options):
+        model = train_on(reading.source(data, labelled=True), options)
     model.save(output)
     sizes = model.facts["texts"], len(model.classes), len(model.terms)
     log.info("Saved %s: %s texts, %s classes, %s terms.", output, *(f"{n:,}" for n in sizes))
@@ -53,7 +53,7 @@ def select(
 ) -> None:
     """Rank the terms that tell a corpus's classes apart."""
     from termsieve.corpus import write_table
-    from termsieve.pipeline import term_lists
+    from termsieve.learning import term_lists
 
     check_output(output, data, *files_named_by(options))
     with using.resources(options):
@@ -69,7 +69,7 @@ def select(
 def segment(data: Path, output: Path | None, user_dict: Path | None, reading: Reading) -> None:
     """Cut texts into jieba's tokens, with spaces between them. Labels are carried along."""
     from termsieve.corpus import write_table
-    from termsieve.pipeline.segmented import segmented_tables
+    from termsieve.dataset.segmented import segmented_tables
 
     check_output(output, data, user_dict)
     write_table(segmented_tables(reading.source(data, labelled=None), user_dict), output)

@@ -29,7 +29,7 @@ log = logging.getLogger("termsieve")
 
 
 def _load(path: Path, where: DeviceOptions, n_bytes: int) -> Any:
-    from termsieve.pipeline.model_file import load
+    from termsieve.model.storage import load
 
     model = load(path, device=where.check().device)
     device = model.place(n_bytes).device
@@ -68,7 +68,7 @@ def predict(
     """Label texts: one row out for each row in, in order."""
     from termsieve.atomic import atomic_write
     from termsieve.corpus import write_table
-    from termsieve.pipeline.predictions import Summary, check_request
+    from termsieve.model.predictions import Summary, check_request
 
     check_output(output, data, model_file)
     check_output(summary_file, data, model_file)
@@ -112,7 +112,7 @@ def evaluate(
     using: Using,
 ) -> None:
     """Measure a model on labelled texts."""
-    from termsieve.pipeline.evaluation import find_outcomes
+    from termsieve.model.evaluation import find_outcomes
 
     check_output(report, data, model_file)
     spare_tables(report, "an HTML page")
@@ -142,11 +142,10 @@ def evaluate(
 )
 def explain(model_file: Path, text: str, label: str | None, top: int) -> None:
     """Show the terms of a text that speak for and against a label."""
-    from termsieve.pipeline import explanation
-    from termsieve.pipeline import model_file as files
+    from termsieve.model import explanation, storage
 
     COUNT.require("--top", top)
-    print_explanation(explanation.explain(files.load(model_file, device="cpu"), text, label), top)
+    print_explanation(explanation.explain(storage.load(model_file, device="cpu"), text, label), top)
 
 
 @click.command(epilog=DATA_HELP)
@@ -159,7 +158,7 @@ def vectorize(
     model_file: Path, data: Path, output: Path, form: str, where: DeviceOptions, reading: Reading
 ) -> None:
     """Write the weighted matrix and the vocabulary, for other systems."""
-    from termsieve.pipeline.vectors import output_files, write_vectors
+    from termsieve.model.vectors import output_files, write_vectors
 
     check_output(output, data, folder=True)
     for path in output_files(output, form) if output.exists() else []:

@@ -14,14 +14,15 @@ import numpy as np
 
 from termsieve import memory
 from termsieve.classifiers.base import Problem, fit_classifier
+from termsieve.dataset.counted import Dataset
 from termsieve.devices.base import Device
 from termsieve.devices.matrices import ClassTables, Csr
 from termsieve.errors import TermsieveError
+from termsieve.learning.heads import fit_head
+from termsieve.learning.room import require_room
+from termsieve.model.head import Head, PlacedHead
+from termsieve.model.predictions import Predictions
 from termsieve.options import ClassifierOptions, Recipe, SelectionOptions
-from termsieve.pipeline.dataset import Dataset
-from termsieve.pipeline.head import Head, PlacedHead, fit_head
-from termsieve.pipeline.predictions import Predictions
-from termsieve.pipeline.room import require_room
 from termsieve.selection.cutoffs import number_to_keep
 from termsieve.selection.evidence import Evidence, keep_columns
 from termsieve.selection.ranking import candidates, rank

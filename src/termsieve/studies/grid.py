@@ -1,40 +1,19 @@
 """The configurations of a sweep. Every field of `Recipe` is an axis."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from termsieve.errors import TermsieveError
+from termsieve.learning.relevance import ignores
 from termsieve.options import Options, Recipe
 from termsieve.studies.axes import FIXED, MAX_CONFIGURATIONS, SPECS, require_known, values_of
 
 DEFAULT_AXES = {"scorer": "chi,ig,chmi,tf-chi,ichi", "k": "100,300,1000,3000,10000,all"}
 _ALWAYS_SHOWN = ("scorer", "k", "weight", "classifier", "features")
-
-# Where an option has no effect. One that is not listed counts everywhere, which is always safe.
-_IGNORED: dict[str, Callable[[Recipe], bool]] = {
-    "rho": lambda r: r.scorer != "chmi",
-    "alpha": lambda r: r.scorer != "ichi",
-    "m": lambda r: r.scorer != "tf-xgb",
-    "scorer_params": lambda r: isinstance(r.scorer, str) and ":" not in r.scorer,
-    "tf": lambda r: r.weight in ("binary", "bm25"),
-    "idf": lambda r: r.weight != "tfidf",
-    "dimensions": lambda r: r.represent == "sparse",
-    "vectors": lambda r: r.represent != "word2vec",
-}
-# Which of their parameters the classifiers read. One that is not listed may read them all.
-_READS: dict[str, set[str]] = {
-    **{name: {"C"} for name in ("svm", "logreg", "llsf")},
-    **{name: {"smoothing"} for name in ("nb", "bernoulli-nb", "complement-nb")},
-    **{name: set() for name in ("rocchio", "xgboost", "tree", "mlp")},
-    "svc": {"C", "kernel"},
-    "knn": {"neighbours"},
-    "blend": {"blend", "C", "smoothing"},
-}
-_PARAMETERS = set().union(*_READS.values())
 
 
 @dataclass(frozen=True)
@@ -79,12 +58,6 @@ class Grid:
             name: None if ignores(recipe, name) else plain(getattr(recipe, name))
             for name in self.shown
         }
-
-
-def ignores(recipe: Recipe, name: str) -> bool:
-    if name in _PARAMETERS:
-        return name not in _READS.get(recipe.classifier, _PARAMETERS)
-    return name in _IGNORED and _IGNORED[name](recipe)
 
 
 def keeps_every_term(recipe: Recipe) -> bool:

@@ -10,12 +10,12 @@ import numpy as np
 
 from termsieve import __version__
 from termsieve.options import Recipe, ScorerOptions, TextOptions
-from termsieve.pipeline.dataset import text_settings
 from termsieve.selection.scorers import TF_XGB
 from termsieve.selection.scoring import resolve_scorer
 from termsieve.studies.axes import SPECS
 from termsieve.studies.grid import keeps_every_term, key_of
 from termsieve.text.lexicon import jieba_digest
+from termsieve.text.settings import text_settings
 
 TEXT_OPTIONS = [spec.name for spec in fields(TextOptions)]
 _SCORER_OPTIONS = [spec.name for spec in fields(ScorerOptions) if spec.name != "device"]

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from termsieve.corpus import read_corpus
+from termsieve.dataset.counted import Dataset, count_corpus, labelled_dataset
+from termsieve.dataset.labels import LabelledTexts, merge_labels, number_labels
+from termsieve.dataset.source import Part, Source
 from termsieve.devices.base import Device
 from termsieve.errors import TermsieveError
 from termsieve.options import flag_of
-from termsieve.pipeline.dataset import Dataset, count_corpus, labelled_dataset
-from termsieve.pipeline.labels import LabelledTexts, merge_labels, number_labels
-from termsieve.pipeline.source import Part, Source
 from termsieve.studies.design import Design
 from termsieve.text.settings import TextSettings
 
@@ -100,7 +100,7 @@ class Inputs:
             self._identify_each()
         if self.encoded:
             return count_corpus(self.sources[0], settings, device, self.labels)
-        from termsieve.pipeline.large import count_on_host, device_holding
+        from termsieve.dataset.large import count_on_host, device_holding
         from termsieve.scale.shards import join_on_disk
 
         settings, each = self.settle(settings), [LabelledTexts(one) for one in self.sources]

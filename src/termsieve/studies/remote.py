@@ -5,9 +5,9 @@ from functools import lru_cache, partial
 
 from termsieve import memory
 from termsieve.cluster import Cluster
+from termsieve.dataset.counted import Dataset
 from termsieve.errors import TermsieveError
 from termsieve.options import Recipe
-from termsieve.pipeline.dataset import Dataset
 from termsieve.studies.cells import Cell, Finished, Fold, Job, jobs_for, shares, spreader
 from termsieve.studies.clock import Clock
 from termsieve.studies.inputs import Inputs
@@ -30,7 +30,7 @@ def jobs_on(
     workers: Cluster, study: Study, pending: dict[str, tuple[Recipe, Split]]
 ) -> Iterator[Job]:
     """As `Study.jobs`, but each job only hands over what a worker has found."""
-    from termsieve.pipeline.large import portable
+    from termsieve.dataset.large import portable
 
     for dataset, by_split in study.batches(pending):
         n_shares = -(-_TASKS_PER_WORKER * workers.n_workers // len(by_split))

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from termsieve.corpus.arrow import from_numpy, strings, table_of
+from termsieve.learning.relevance import ignores
+from termsieve.model.fitted import Model
+from termsieve.model.metrics import summarize
 from termsieve.options import flag_of
-from termsieve.pipeline.metrics import summarize
-from termsieve.pipeline.model import Model
 from termsieve.studies.axes import SPECS
 from termsieve.studies.design import Design
-from termsieve.studies.grid import ignores, plain
+from termsieve.studies.grid import plain
 from termsieve.studies.splits import Plan
 from termsieve.studies.standings import Standing
 from termsieve.studies.tally import Tally, confusion_of
@@ -35,16 +36,8 @@ class Sweep:
     def best(self) -> dict[str, Any]:
         """The best configuration, as arguments for `TextClassifier`."""
         recipe = self.standings[0].recipe
-        return {
-            name: getattr(recipe, name)
-            for name, spec in SPECS.items()
-            if name != "device"
-            and not ignores(recipe, name)
-            and (
-                name in self.standings[0].settings
-                or repr(getattr(recipe, name)) != repr(spec.default)
-            )
-        }
+        named = {*self.standings[0].settings, *recipe.changed()} - {"device"}
+        return {n: getattr(recipe, n) for n in SPECS if n in named and not ignores(recipe, n)}
 
     @property
     def flags(self) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from termsieve.dataset.folds import merge_groups, stratified_folds, stratified_holdout
 from termsieve.errors import TermsieveError
-from termsieve.pipeline.folds import merge_groups, stratified_folds, stratified_holdout
 from termsieve.studies.design import Design
 
 log = logging.getLogger("termsieve")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from termsieve.model.metrics import summarize
 from termsieve.options import Recipe
-from termsieve.pipeline.metrics import summarize
 from termsieve.studies.design import METRICS
 from termsieve.studies.grid import Grid
 from termsieve.studies.splits import Plan

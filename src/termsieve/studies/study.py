@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from termsieve.dataset.counted import Dataset
+from termsieve.dataset.folds import copy_groups
 from termsieve.devices.base import Device
 from termsieve.devices.matrices import Csr
 from termsieve.devices.text_format import WORDS
+from termsieve.model.metrics import require_few_classes
 from termsieve.options import Recipe, TextOptions
-from termsieve.pipeline.dataset import Dataset, text_settings
-from termsieve.pipeline.folds import copy_groups
-from termsieve.pipeline.metrics import require_few_classes
 from termsieve.studies.axes import FIXED
 from termsieve.studies.cells import Cell, Fold, Job, grouped, jobs_for
 from termsieve.studies.clock import Clock
@@ -20,7 +20,7 @@ from termsieve.studies.identity import TEXT_OPTIONS, digest
 from termsieve.studies.inputs import Inputs
 from termsieve.studies.splits import Split, make_plan
 from termsieve.text.counting import keep_features
-from termsieve.text.settings import TextSettings
+from termsieve.text.settings import TextSettings, text_settings
 
 
 class Study:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from termsieve import cluster
+from termsieve.dataset.source import READING
 from termsieve.devices import get_device
 from termsieve.errors import TermsieveError
+from termsieve.learning.training import announce_engines, fit_model
 from termsieve.options import Recipe
-from termsieve.pipeline.source import READING
-from termsieve.pipeline.training import announce_engines, fit_model
 from termsieve.progress import stage
 from termsieve.studies.axes import SPECS, read_toml, require_known
 from termsieve.studies.cells import Job, spreader

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from termsieve.dataset.source import Source
 from termsieve.devices.formula import record
-from termsieve.pipeline.evaluation import Outcomes
-from termsieve.pipeline.model import Model
-from termsieve.pipeline.source import Source
+from termsieve.model.evaluation import Outcomes
+from termsieve.model.fitted import Model
 from termsieve.selection.by_class import class_lists
 from termsieve.selection.scorers import chi
 from termsieve.studies.report.page import N_TERMS, matrix, versions, with_excerpts, write_page

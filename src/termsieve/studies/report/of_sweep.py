@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from termsieve.dataset.counted import Dataset
+from termsieve.learning.term_lists import best_of_each_class
 from termsieve.options import Recipe
-from termsieve.pipeline.dataset import Dataset
-from termsieve.pipeline.term_lists import best_of_each_class
 from termsieve.selection.ranking import choose
 from termsieve.selection.scoring import score_all
 from termsieve.studies.grid import keeps_every_term

@@ -1,0 +1,155 @@
+"""Texts to an encoded corpus: segment and count once."""
+
+import glob
+import logging
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from termsieve import cluster, memory
+from termsieve.dataset.labels import number_batches, number_labels
+from termsieve.dataset.source import READING, Source
+from termsieve.devices import get_device
+from termsieve.devices.text_format import Texts
+from termsieve.errors import TermsieveError
+from termsieve.options import EncodeOptions
+from termsieve.scale.encoded import EncodedCorpus
+from termsieve.scale.hashing import hash_texts
+from termsieve.scale.layout import stamp_of
+from termsieve.scale.shards import count_shards
+from termsieve.scale.writer import Writer
+from termsieve.text.settings import text_settings
+
+log = logging.getLogger("termsieve")
+
+Inputs = Sequence[tuple[Path | None, Source]]
+
+
+def encode(
+    data: Any, labels: Any = None, *, output: str | os.PathLike[str], **options: Any
+) -> EncodedCorpus:
+    """Segment and count into the folder `output`, or go on with a run that stopped there.
+
+    `data` is a path or a pattern, a list of `Path`s, or texts with perhaps their `labels`. The
+    options are those of `termsieve encode`. The result can be given wherever texts are.
+    """
+    how = {name: options.pop(name) for name in READING if name in options}
+    paths = [data] if isinstance(data, str | os.PathLike) else data
+    if isinstance(paths, list) and paths and (paths is not data or isinstance(data[0], Path)):
+        inputs = open_files(paths, Path(output), how)
+    else:
+        inputs = [(None, Source.of_texts(data))]
+    write_corpus(inputs, Path(output), EncodeOptions(**options), labels)
+    return EncodedCorpus(output)
+
+
+def open_files(patterns: Sequence[Any], output: Path, how: dict[str, Any]) -> Inputs:
+    """The files in the order given, with those of a pattern sorted by name."""
+    paths: list[Path] = []
+    for given in map(str, patterns):
+        is_pattern = glob.escape(given) != given and not Path(given).exists()
+        found = sorted(glob.glob(given, recursive=True)) if is_pattern else [given]  # noqa: PTH207
+        if not found or not (given == "-" or Path(found[0]).exists()):
+            raise TermsieveError(f"There is no file {given}. Check the path.")
+        paths += map(Path, found)
+    for path in paths:
+        if path.resolve() in (output.resolve(), *output.resolve().parents):
+            raise TermsieveError(f"The output {output} overlaps the input {path}. Name another.")
+    return [(path, Source.of_file(path, labelled=None, **how)) for path in paths]
+
+
+def write_corpus(inputs: Inputs, folder: Path, options: EncodeOptions, labels: Any = None) -> int:
+    """Encode the inputs, and return their number of rows."""
+    settings, n_bytes = text_settings(options.check()), sum(s.n_bytes for _, s in inputs)
+    next(inputs[0][1].parts(), None)  # a wrong input should fail before the folder is made
+    if cluster.current():
+        device = options.device  # each worker takes what it has
+    else:
+        chosen = get_device(options.device, n_bytes)
+        log.info("Device: %s. Counts: %s.", chosen.describe(), chosen.engine)
+        device = chosen.name
+    with ExitStack() as stack:
+        writer = Writer(folder, settings, stack)
+        memory.budget().near = folder
+        rows = _Rows(inputs, labels, writer, folder)
+        apart = writer.manifest.openings_apart
+        for shard in count_shards(rows.new_texts(), settings, device, openings_apart=apart):
+            writer.append(shard, rows.take_labels(shard.counts.n_docs))
+        writer.manifest.inputs, writer.manifest.n_bytes = rows.origins, rows.n_bytes
+        writer.finish()
+    return rows.n_read
+
+
+class _Rows:
+    """Reads the inputs. Rows that the corpus has are compared with it, and not counted again."""
+
+    def __init__(self, inputs: Inputs, labels: Any, writer: Writer, folder: Path) -> None:
+        self._inputs, self._stored, self._folder = inputs, writer.stored, folder
+        self._classes = writer.manifest.classes
+        self._number_of = {name: number for number, name in enumerate(self._classes)}
+        self._given = None if labels is None else self._renumber(*number_labels(labels))
+        self._waiting: deque[np.ndarray] = deque()
+        self.origins: list[dict[str, Any]] = []
+        self.n_read = self.n_bytes = 0
+
+    def new_texts(self) -> Iterator[Texts]:
+        if n_stored := len(self._stored["labels"]):
+            log.info(
+                "%s has %s rows. Comparing them with the input.", self._folder, f"{n_stored:,}"
+            )
+        for path, source in self._inputs:
+            first, stamp = self.n_read, path and stamp_of(path)
+            for texts, labels in source.parts():
+                numbers = self._numbers(texts, labels)
+                n_old = min(max(n_stored - self.n_read, 0), texts.n_texts)
+                self._compare(Texts(texts.data, texts.offsets[: n_old + 1]), numbers[:n_old])
+                self.n_read += texts.n_texts
+                self.n_bytes += texts.stream_size
+                self._waiting.append(numbers[n_old:])
+                yield Texts(texts.data, texts.offsets[n_old:])
+            name = str(path.absolute()) if path else ""
+            self.origins.append({"path": name, "stamp": stamp, "rows": self.n_read - first})
+        if self.n_read < n_stored:
+            raise self._changed(self.n_read)
+        if self._given is not None and len(self._given) != self.n_read:
+            raise TermsieveError(
+                f"There are {self.n_read:,} texts but {len(self._given):,} labels."
+            )
+
+    def take_labels(self, n_rows: int) -> np.ndarray:
+        """Those of the next rows that `new_texts` gave."""
+        waiting = np.concatenate(self._waiting)
+        self._waiting = deque([waiting[n_rows:]])
+        return waiting[:n_rows]
+
+    def _numbers(self, texts: Texts, labels: Any) -> np.ndarray:
+        if self._given is not None:
+            if len(self._given) < self.n_read + texts.n_texts:
+                raise TermsieveError(f"There are more texts than the {len(self._given):,} labels.")
+            return self._given[self.n_read : self.n_read + texts.n_texts]
+        if labels is None:
+            return np.full(texts.n_texts, -1, np.int32)
+        return self._renumber(*number_batches([labels]))
+
+    def _renumber(self, classes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        for name in (names := classes.tolist()):
+            if self._number_of.setdefault(name, len(self._classes)) == len(self._classes):
+                self._classes.append(name)
+        return np.array([*map(self._number_of.get, names), -1], np.int32)[numbers]
+
+    def _compare(self, texts: Texts, numbers: np.ndarray) -> None:
+        rows = slice(self.n_read, self.n_read + texts.n_texts)
+        same = hash_texts(texts) == self._stored["hashes"][rows]
+        if not (same := same & (numbers == self._stored["labels"][rows])).all():
+            raise self._changed(self.n_read + int(same.argmin()))
+
+    def _changed(self, row: int) -> TermsieveError:
+        return TermsieveError(
+            f"{self._folder} was encoded from other input: row {row + 1:,} differs. Name another "
+            "folder, or delete this one."
+        )

@@ -1,0 +1,120 @@
+"""Labels as class numbers. A missing label is -1."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from termsieve.corpus.arrow import as_strings, compute, from_numpy, strings, to_numpy
+from termsieve.dataset.source import Source
+from termsieve.devices.base import Device
+from termsieve.devices.text_format import Texts
+from termsieve.errors import TermsieveError
+from termsieve.text.batches import Batches
+from termsieve.text.columns import on_host
+
+MAX_CLASSES = 100_000
+
+
+class LabelledTexts:
+    """Passes a source's texts on, and keeps its labels, unless they are given beside it."""
+
+    def __init__(self, source: Source, labels: Any = None) -> None:
+        self._source, self._n_texts = source, 0
+        self._given = None if labels is None else number_labels(labels)
+        self._batches: list[pa.Array] = []
+        if source.encoded:
+            self._n_texts = len(source.encoded)
+            self._given = self._given or merge_labels([source.encoded.numbered_labels()])
+
+    def __iter__(self) -> Iterator[Texts]:
+        return self._source.texts() if self._source.encoded else Batches(self._read)
+
+    def _read(self, gpu: Device | None) -> Iterator[Texts]:
+        for texts, labels in self._source.parts_for(gpu):
+            self._n_texts += texts.n_texts
+            if labels is not None:
+                self._batches.append(labels)
+            yield texts
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self._given and len(self._given[0])) or bool(self._batches)
+
+    def numbered(self) -> tuple[np.ndarray, np.ndarray]:
+        """The classes and each text's number, once all the texts have passed."""
+        classes, numbers = self._given or number_batches(self._batches)
+        if len(numbers) != self._n_texts:
+            raise TermsieveError(f"There are {self._n_texts:,} texts but {len(numbers):,} labels.")
+        return classes, numbers
+
+
+def number_labels(labels: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes and each label's number, for a list or any kind of column."""
+    if isinstance(labels := on_host(labels), pa.Array | pa.ChunkedArray):
+        labels = labels.to_pylist()
+    if labels is None or isinstance(labels, str):
+        raise TermsieveError("This requires y to be passed, but the target y is None or one label.")
+    if getattr(labels, "ndim", 1) != 1:
+        raise TermsieveError(f"Expected one label for each text, not the shape {labels.shape}.")
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "biu":
+        classes, numbers = np.unique(labels, return_inverse=True)
+        return classes, numbers.astype(np.int32)
+    values = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    try:
+        names = sorted(label for label in set(values) if not _is_missing(label))
+    except TypeError as error:
+        raise TermsieveError(f"Labels must be all strings or all numbers: {error}.") from error
+    number_of = {name: number for number, name in enumerate(names)}
+    return as_classes(names), np.array([number_of.get(label, -1) for label in values], np.int32)
+
+
+def number_batches(batches: list[pa.Array]) -> tuple[np.ndarray, np.ndarray]:
+    """The same for Arrow strings, with no Python object for each."""
+    if not batches:
+        return as_classes([]), np.empty(0, np.int32)
+    labels = pa.concat_arrays([as_strings(batch) for batch in batches])
+    encoded = compute("dictionary_encode", labels, null_encoding="encode")
+    classes, numbers = number_labels(encoded.dictionary)
+    return classes, numbers[to_numpy(encoded.indices)]
+
+
+def merge_labels(parts: list[tuple[list[Any], np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """The same for runs of labels, each numbered by its own list of classes."""
+    classes, places = number_labels([name for names, _ in parts for name in names])
+    own = np.split(places, np.cumsum([len(names) for names, _ in parts[:-1]], dtype=np.int64))
+    runs = [np.append(to, np.int32(-1))[part[1]] for to, part in zip(own, parts, strict=True)]
+    return classes, np.concatenate(runs)
+
+
+def as_classes(names: list[Any]) -> np.ndarray:
+    return np.array(names, object if any(isinstance(name, str) for name in names) else None)
+
+
+def label_column(classes: np.ndarray, numbers: np.ndarray) -> pa.Array:
+    """The labels with these numbers, as an Arrow array."""
+    names = strings(classes.tolist()) if classes.dtype == object else from_numpy(classes)
+    return compute("take", names, from_numpy(numbers))
+
+
+def require_classes(classes: np.ndarray, n_docs: int) -> None:
+    """Refuse labels that nothing can be learnt from."""
+    if not len(classes):
+        raise TermsieveError("There is no text with a label. Check the file and --label-column.")
+    if len(classes) == 1:
+        raise TermsieveError(
+            f"There is only one class, {classes.tolist()[0]!r}, in {n_docs:,} texts. Add texts of "
+            "another class, or check --label-column."
+        )
+    if len(classes) > MAX_CLASSES or len(classes) == n_docs > 100:
+        raise TermsieveError(
+            f"There are {len(classes):,} classes for {n_docs:,} texts. The limit is "
+            f"{MAX_CLASSES:,}, and texts must share labels. Check --label-column."
+        )
+
+
+def _is_missing(label: Any) -> bool:
+    if isinstance(label, str):
+        return not label.strip()
+    return label is None or type(label).__name__ == "NAType" or label != label

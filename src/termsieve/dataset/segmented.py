@@ -1,0 +1,27 @@
+"""A corpus with spaces between its tokens."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from termsieve.corpus.arrow import as_strings, strings, table_of
+from termsieve.dataset.source import Part, Source
+from termsieve.text.columns import to_arrow
+from termsieve.text.segment import exact_lexicon, with_spaces
+from termsieve.text.user_dict import WordSource
+from termsieve.threads import thread_map
+
+
+def segmented_tables(source: Source, user_dict: WordSource | None) -> Iterator[pa.Table]:
+    """Tables with the column `text`, after `label` if the source has labels."""
+    lexicon = exact_lexicon(user_dict)
+
+    def segmented(part: Part) -> pa.Table:
+        texts, labels = part
+        columns = {} if labels is None else {"label": as_strings(labels)}
+        cut = pa.concat_arrays([to_arrow(piece) for piece in with_spaces(texts, lexicon)])
+        return table_of(columns | {"text": cut})
+
+    tables = thread_map(segmented, source.parts())  # these run on while the caller writes
+    yield next(tables, table_of({"text": strings([])}))
+    yield from tables

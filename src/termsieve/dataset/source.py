@@ -1,0 +1,103 @@
+"""Texts and their labels, from a file or from memory, as one kind of thing."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pyarrow as pa
+
+from termsieve.corpus import Corpus
+from termsieve.corpus.columns import unused
+from termsieve.dataset.cudf_input import column_readers, parquet_reader
+from termsieve.devices.base import Device
+from termsieve.devices.rapids import is_cudf
+from termsieve.devices.text_format import Texts
+from termsieve.errors import TermsieveError
+from termsieve.options import TextOptions, flag_of
+from termsieve.progress import stage
+from termsieve.scale import MANIFEST
+from termsieve.text.batches import Batches
+from termsieve.text.columns import as_texts, from_arrow
+
+if TYPE_CHECKING:
+    from termsieve.scale.encoded import EncodedCorpus
+
+Part = tuple[Texts, Any]  # with the Arrow array of their labels, or None
+Options = TypeVar("Options", bound=TextOptions)
+
+READING = ("text_column", "label_column", "encoding", "sheet", "input_format")
+
+
+@dataclass(frozen=True)
+class Source:
+    parts: Callable[[], Iterator[Part]]  # each call reads from the start
+    n_bytes: int  # roughly; it decides whether a GPU is worth starting
+    _carried: deque[pa.Table] = field(default_factory=deque)  # read, and not yet taken
+    gpu_parts: Callable[[Device], Iterator[Part]] | None = None  # `parts`, left there by cuDF
+    encoded: "EncodedCorpus | None" = None  # it has the counts and labels, and `parts` refuses
+
+    def parts_for(self, gpu: Device | None) -> Iterator[Part]:
+        return self.gpu_parts(gpu) if gpu and self.gpu_parts else self.parts()
+
+    def texts(self) -> Iterator[Texts]:
+        if self.encoded:
+            return Batches.of_rows(self.encoded.whole())
+        return Batches(lambda gpu: (texts for texts, _ in self.parts_for(gpu)))
+
+    def adapt(self, options: Options) -> Options:
+        """The options, with defaults that an encoded corpus can meet."""
+        return self.encoded.adapt(options) if self.encoded else options
+
+    def beside(self, results: pa.Table) -> pa.Table:
+        """The carried columns of the next rows, if there are any, and then their results."""
+        if not self._carried:
+            return results
+        waiting = pa.concat_tables(self._carried)
+        self._carried.clear()
+        self._carried.append(waiting[len(results) :])
+        names = results.column_names
+        for name in waiting.column_names:
+            names.insert(-results.num_columns, unused(name, names))
+        return pa.Table.from_arrays([*waiting[: len(results)].columns, *results.columns], names)
+
+    @classmethod
+    def of_texts(cls, column: Any) -> "Source":
+        if hasattr(type(column), "refuse_texts"):
+            return cls(column.refuse_texts, column.manifest.n_bytes, encoded=column)
+        if is_cudf(column):
+            on_host, on_gpu = column_readers(column)
+            return cls(on_host, int(column.memory_usage()), gpu_parts=on_gpu)
+        batches = as_texts(column)
+        n_bytes = sum(batch.stream_size for batch in batches)
+        return cls(lambda: ((batch, None) for batch in batches), n_bytes)
+
+    @classmethod
+    def of_file(
+        cls, path: str | os.PathLike[str], *, labelled: bool | None, **how: Any
+    ) -> "Source":
+        """The arguments are those of `Corpus`."""
+        if os.path.isfile(Path(path, MANIFEST)):  # noqa: PTH113 (it never raises)
+            from termsieve.scale.encoded import EncodedCorpus
+
+            if given := [name for name, value in how.items() if value]:
+                raise TermsieveError(
+                    f"{path} is an encoded corpus, which has no columns or text to read. Leave "
+                    f"out {flag_of(given[0])}, or give the raw texts."
+                )
+            return cls.of_texts(EncodedCorpus(path))
+        corpus = Corpus(path, labelled=labelled, **how)
+        carried: deque[pa.Table] = deque()
+
+        def parts() -> Iterator[Part]:
+            batches = corpus.batches()
+            with stage(f"Reading {Path(corpus.name).name}") as report:
+                for batch in batches:
+                    if batch.carried is not None:
+                        carried.append(batch.carried)
+                    yield from_arrow(batch.texts), batch.labels
+                    report(batch.done)
+
+        return cls(parts, corpus.n_bytes, carried, parquet_reader(corpus, parts))

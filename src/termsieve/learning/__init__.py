@@ -1,0 +1,1 @@
+"""From a dataset to ranked terms or a model: selection, weights and a classifier joined up."""

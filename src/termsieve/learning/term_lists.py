@@ -1,0 +1,96 @@
+"""Ranked terms as tables, with the counts behind each score."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from termsieve.corpus.arrow import from_numpy, strings, table_of
+from termsieve.dataset.counted import Dataset, count_corpus
+from termsieve.dataset.labels import label_column
+from termsieve.dataset.source import Source
+from termsieve.devices import get_device
+from termsieve.devices.matrices import offsets_of, row_blocks
+from termsieve.errors import TermsieveError
+from termsieve.learning.training import announce_engines
+from termsieve.options import TermListOptions
+from termsieve.selection.by_class import Pairs, best_classes, by_class, favoured
+from termsieve.selection.evidence import Evidence
+from termsieve.selection.ranking import choose, rank
+from termsieve.selection.scorers import TF_XGB
+from termsieve.selection.scoring import Scores, resolve_scorer, score_all
+from termsieve.text.settings import text_settings
+
+_BLOCK_CELLS = 1 << 18
+
+
+def select_terms(texts: Any, labels: Any, **options: Any) -> pa.Table:
+    """The table of `termsieve select`: term, score, class, A, B, C and D, best first.
+
+    The options are that command's, such as `scorer="tf-chi", k=1000` or `per_class=20`.
+    """
+    return select(Source.of_texts(texts), TermListOptions(**options), labels)
+
+
+def select(source: Source, options: TermListOptions, labels: Any = None) -> pa.Table:
+    return pa.concat_tables(select_in_blocks(source, options, labels))
+
+
+def select_in_blocks(
+    source: Source, options: TermListOptions, labels: Any = None
+) -> Iterator[pa.Table]:
+    options = source.adapt(options)
+    resolve_scorer(options.check())
+    if options.per_class and options.scorer == TF_XGB:
+        raise TermsieveError("tf-xgb has no score for each class. Leave out --per-class.")
+    settings, device = text_settings(options), get_device(options.device, source.n_bytes)
+    announce_engines(device)
+    dataset = count_corpus(source, settings, device, labels)
+    evidence = dataset.evidence()
+    scores = score_all(evidence, options)
+    if options.per_class:
+        columns = choose(evidence, scores, options)
+        yield best_of_each_class(dataset, evidence, scores, columns, options.per_class)
+        return
+    for columns in _blocks(evidence, rank(evidence, scores, options)):
+        pairs = best_classes(evidence.host_tables_of(columns), scores.scorer.formula)
+        yield _table(
+            dataset, evidence, pairs._replace(terms=columns, scores=scores.values[columns])
+        )
+
+
+def _blocks(evidence: Evidence, columns: np.ndarray) -> list[np.ndarray]:
+    """Runs of these columns, each with few enough cells to expand."""
+    most_cells = np.minimum(evidence.doc_freq[columns], evidence.tables.n_classes)
+    return [columns[a:b] for a, b in row_blocks(offsets_of(most_cells), _BLOCK_CELLS)]
+
+
+def best_of_each_class(
+    dataset: Dataset, evidence: Evidence, scores: Scores, columns: np.ndarray, n: int
+) -> pa.Table:
+    """Each class's best `n` of these columns, by their scores for that class."""
+    best: list[Pairs] = []
+    for block in _blocks(evidence, columns[evidence.order(columns)]):
+        pairs = favoured(evidence.host_tables_of(block), scores.scorer.formula)
+        pairs = Pairs.joined([*best, pairs._replace(terms=block[pairs.terms])])
+        best = [one.take(slice(n)) for one in by_class(pairs, evidence.tables.n_classes)]
+    return _table(dataset, evidence, Pairs.joined(best))
+
+
+def _table(dataset: Dataset, evidence: Evidence, pairs: Pairs) -> pa.Table:
+    terms, sizes = (
+        dataset.vocabulary.spell(pairs.terms),
+        dataset.device.download(evidence.tables.class_sizes),
+    )
+    a = pairs.docs.astype(np.int64)
+    b, c = evidence.doc_freq[pairs.terms] - a, sizes[pairs.classes] - a
+    columns = {
+        "term": terms.to_arrow(),
+        "score": from_numpy(pairs.scores),
+        "class": label_column(dataset.classes, pairs.classes),
+        **dict(zip("ABCD", map(from_numpy, (a, b, c, sizes.sum() - a - b - c)), strict=True)),
+    }
+    if dataset.settings.feature_mask.bit_count() > 1:
+        columns["feature"] = strings(terms.feature_names())
+    return table_of(columns)

@@ -1,0 +1,151 @@
+"""A fitted pipeline, from texts to labels."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from termsieve import cluster
+from termsieve.dataset.source import Source
+from termsieve.devices import get_device
+from termsieve.devices.base import Device
+from termsieve.devices.text_format import Texts
+from termsieve.model.calibration import Calibration
+from termsieve.model.head import Head, PlacedHead
+from termsieve.model.predictions import Predictions
+from termsieve.text.batches import Batches, counted_rows
+from termsieve.text.columns import from_strings
+from termsieve.text.counting import KnownTerms
+from termsieve.text.settings import TextSettings
+from termsieve.text.vocabulary import Terms
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from scipy.sparse import csr_array
+
+_STEP_BYTES = {"cpu": 16 << 20, "gpu": 256 << 20}  # of text, labelled at a time
+_STEP_SCORES = 1 << 24
+_FEW_TEXTS = 16  # up to here, setting up for files and clusters would take longer than the work
+
+
+class Placed(NamedTuple):
+    """A model made ready on one device."""
+
+    device: Device
+    counter: KnownTerms
+    head: PlacedHead
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """What `termsieve.load` returns. Texts are a list, or a NumPy, pandas or Arrow column."""
+
+    settings: TextSettings
+    terms: Terms  # in the order of their bytes
+    head: Head
+    classes: np.ndarray
+    calibration: Calibration | None
+    facts: dict[str, Any]  # how it was trained
+    device: str = "auto"
+    _placed: dict[Device, Placed] = field(default_factory=dict, init=False)
+
+    def predict(self, texts: Any) -> np.ndarray:
+        """A label for each text."""
+        if isinstance(texts, list) and len(texts) <= _FEW_TEXTS:
+            few = from_strings(texts)
+            _, counter, head = self.place(len(few.data))
+            return self.classes[head.classify(head.weigh(counter.count([few]))).argmax(axis=1)]
+        return self.assess(texts).labels
+
+    def predict_proba(self, texts: Any) -> np.ndarray:
+        """Probabilities as [text, class]. The model must have been trained with `calibrate`."""
+        return self.assess(texts).probabilities
+
+    def predict_table(
+        self, texts: Any, *, top: int | None = None, min_confidence: float | None = None
+    ) -> "pa.Table":
+        """The table that `termsieve predict` writes, with its `review` column."""
+        return self.assess(texts).table(top=top, min_confidence=min_confidence)
+
+    def evaluate(self, texts: Any, labels: Any) -> dict[str, Any]:
+        """The figures of `termsieve evaluate --json`."""
+        from termsieve.model.evaluation import evaluate
+
+        return evaluate(self, Source.of_texts(texts), labels)
+
+    def explain(self, text: str, label: Any = None) -> "pa.Table":
+        """The text's terms, from most for `label` (or the predicted one) to most against."""
+        from termsieve.model.explanation import explain
+
+        return explain(self, text, label).table
+
+    def vectorize(self, texts: Any) -> "csr_array":
+        """The weighted matrix, with a column for each of `terms.names()`."""
+        from termsieve.model.vectors import weighted_matrix
+
+        source = Source.of_texts(texts)
+        return weighted_matrix(self, source.texts(), source.n_bytes)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from termsieve.model.storage import save
+
+        save(self, path)
+
+    def assess(self, texts: Any) -> Predictions:
+        """Scores, labels and confidence, from one pass over the texts."""
+        source = Source.of_texts(texts)
+        if cluster.current() or source.encoded:
+            return Predictions.joined(list(self.assess_in_steps(source.texts(), source.n_bytes)))
+        return self._assess(self.place(source.n_bytes), source.texts())
+
+    def assess_in_steps(self, batches: Iterable[Texts], n_bytes: int) -> Iterator[Predictions]:
+        """The same in constant memory, for about `n_bytes` of text. There is at least one step."""
+        most_bytes = _STEP_BYTES[self.place(n_bytes).device.name]
+        steps = _steps(batches, most_bytes, max(1, _STEP_SCORES // len(self.classes)))
+        if workers := cluster.current():
+            return workers.map(_assess_step, lambda: (self, n_bytes), steps)
+        return (_assess_step((self, n_bytes), step) for step in steps)
+
+    def place(self, n_bytes: int) -> Placed:
+        """The model on the device that suits so much text."""
+        device = get_device(self.device, n_bytes)
+        if device not in self._placed:
+            counter = KnownTerms(self.terms, self.settings, device)
+            self._placed[device] = Placed(device, counter, PlacedHead(self.head, device))
+        return self._placed[device]
+
+    def _assess(self, placed: Placed, batches: Iterable[Texts]) -> Predictions:
+        device, counter, head = placed
+        counts = counter.count(batches)
+        scores = head.classify(head.weigh(counts))
+        n_terms, n_known = map(device.download, (counts.lengths, counts.row_sums(device.xp)))
+        return Predictions(self.classes, scores, self.calibration, n_terms, n_known)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_placed": {}}
+
+    def __repr__(self) -> str:
+        return f"<termsieve model: {len(self.classes):,} classes, {len(self.terms):,} terms>"
+
+
+def _steps(batches: Iterable[Texts], most_bytes: int, most_rows: int) -> Iterator[Iterable[Texts]]:
+    if counted := counted_rows(batches):
+        yield from map(Batches.of_rows, counted.split(most_bytes // 4, most_rows))
+        return
+    step: list[Texts] = []
+    size = rows = 0
+    for batch in batches:
+        for part in (p for piece in batch.split(most_bytes) for p in piece.by_rows(most_rows)):
+            if size >= most_bytes or rows + part.n_texts > most_rows:
+                yield step
+                step, size, rows = [], 0, 0
+            step.append(part.trimmed())
+            size, rows = size + part.stream_size, rows + part.n_texts
+    yield step
+
+
+def _assess_step(job: tuple[Model, int], step: Iterable[Texts]) -> Predictions:
+    model, n_bytes = job
+    return model._assess(model.place(n_bytes), step)

@@ -1,0 +1,132 @@
+"""The model file: JSON and plain arrays. Loading runs no code, and checks every array."""
+
+import math
+import os
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from termsieve.archive import DamagedArchive, read_archive, write_archive
+from termsieve.checks import expect, expect_array, expect_offsets
+from termsieve.classifiers import FORMS
+from termsieve.classifiers.base import locate
+from termsieve.dataset.labels import as_classes
+from termsieve.devices import DEVICES
+from termsieve.devices.matrices import TF_SATURATED, Weighting
+from termsieve.devices.text_format import FEATURES, Texts
+from termsieve.errors import TermsieveError, require_choice
+from termsieve.model.calibration import Calibration
+from termsieve.model.fitted import Model
+from termsieve.model.head import Head
+from termsieve.text.lexicon import jieba_digest
+from termsieve.text.settings import TextSettings
+from termsieve.text.vocabulary import Terms
+
+FORMAT, VERSION = "termsieve-model", 1
+
+Arrays = dict[str, np.ndarray]
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    head, (data, offsets) = model.head, model.terms.spellings
+    arrays: Arrays = {
+        "terms/data": data,
+        "terms/offsets": offsets,
+        "terms/features": model.terms.features,
+    }
+    if head.projection is not None:
+        arrays["projection"] = head.projection
+    form = next(
+        name for name, at in FORMS.items() if at.endswith(f".{type(head.classifier).__name__}")
+    )
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "classes": model.classes.tolist(),
+        "facts": model.facts,
+        "weighting": _take_apart(head.weighting, "weighting", arrays),
+        "form": form,
+        "classifier": _take_apart(head.classifier, "classifier", arrays),
+        "calibration": model.calibration and asdict(model.calibration),
+        "jieba": None if model.settings.segmented else jieba_digest(),
+        "text": asdict(model.settings),
+    }
+    write_archive(path, header, arrays)
+
+
+def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:
+    """Read a model that `train` or `save` wrote. `device` is where it will predict."""
+    require_choice("device", device, DEVICES)
+    try:
+        header, arrays = read_archive(path)
+        expect(header["format"] == FORMAT, "the format")
+        if header["version"] > VERSION:
+            raise TermsieveError(
+                f"{path} has format version {header['version']}, and this termsieve reads up to "
+                f"{VERSION}. Upgrade termsieve."
+            )
+        if header["jieba"] not in (None, jieba_digest()):
+            raise TermsieveError(
+                f"{path} was trained with another jieba dictionary than the installed one, so "
+                "texts would be cut differently. Install that jieba, or train the model again."
+            )
+        return _assemble(header, arrays, device)
+    except TermsieveError:
+        raise
+    except (DamagedArchive, ValueError, TypeError, LookupError, AttributeError) as error:
+        raise TermsieveError(
+            f"{path} is damaged, or is not a termsieve model ({error}). Copy it again, or make a "
+            "new one with `termsieve train`."
+        ) from error
+
+
+def _take_apart(part: Any, folder: str, arrays: Arrays) -> dict[str, Any]:
+    """Put a dataclass's arrays in `arrays`, and return its other fields."""
+    values = {spec.name: getattr(part, spec.name) for spec in fields(part)}
+    for name in [name for name, value in values.items() if isinstance(value, np.ndarray)]:
+        arrays[f"{folder}/{name}"] = np.ascontiguousarray(values.pop(name))
+    return values
+
+
+def _put_together(kind: type, folder: str, header: Any, arrays: Arrays) -> Any:
+    own = {k.removeprefix(f"{folder}/"): v for k, v in arrays.items() if k.startswith(f"{folder}/")}
+    return kind(**header[folder], **own)
+
+
+def _assemble(header: Any, arrays: Arrays, device: str) -> Model:
+    terms, classes = _terms(arrays), as_classes(header["classes"])
+    expect(classes.ndim == 1 and len(set(header["classes"])) == len(classes) > 1, "classes")
+
+    weighting = _put_together(Weighting, "weighting", header, arrays)
+    expect_array(weighting.factors, np.float64, (len(terms),), "factors")
+    rule = weighting.local, weighting.unit_rows, weighting.damping, weighting.damping_per_term
+    expect(tuple(map(type, rule)) == (int, bool, float, float), "the weighting")
+    expect(
+        weighting.local <= TF_SATURATED and all(0 <= x < math.inf for x in rule), "the weighting"
+    )
+
+    projection, n_inputs = arrays.get("projection"), len(terms)
+    if projection is not None:
+        expect_array(projection, np.float32, (len(terms) + 1, None), "the projection")
+        n_inputs = projection.shape[1]
+    expect(n_inputs > 0, "the number of inputs")
+    classifier = _put_together(locate(FORMS[header["form"]]), "classifier", header, arrays)
+    classifier.check(n_inputs, len(classes))
+
+    calibration = header["calibration"] and Calibration(**header["calibration"])
+    expect(calibration is None or 0 < calibration.sharpness < math.inf, "the calibration")
+    head, settings = Head(weighting, projection, classifier), TextSettings.from_json(header["text"])
+    return Model(settings, terms, head, classes, calibration, header["facts"], device)
+
+
+def _terms(arrays: Arrays) -> Terms:
+    data, offsets, features = (arrays[f"terms/{name}"] for name in ("data", "offsets", "features"))
+    expect_array(data, np.uint8, (None,), "terms")
+    expect_offsets(offsets, len(data), "terms")
+    expect_array(features, np.uint8, (len(offsets) - 1,), "terms")
+    expect(data.all() and np.diff(offsets).all(), "terms")
+    expect(np.isin(features, list(FEATURES.values())).all(), "terms")
+    terms = Terms(Texts(data, offsets), features)
+    terms.to_arrow().validate(full=True)
+    return terms

@@ -1,0 +1,1 @@
+"""`train --auto`: the search for a better recipe than the defaults."""

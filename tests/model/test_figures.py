@@ -1,0 +1,73 @@
+"""Metrics, calibration and explanations."""
+
+import numpy as np
+import pytest
+from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
+from sklearn import metrics as oracle
+
+from termsieve.dataset.source import Source
+from termsieve.errors import TermsieveError
+from termsieve.learning.training import train
+from termsieve.model import metrics
+from termsieve.model.calibration import Calibration, fit_calibration
+from termsieve.model.explanation import explain
+from termsieve.options import Recipe
+
+
+def trained(**options):
+    recipe = Recipe(features="words", k="all", device="cpu", **options)
+    return train(Source.of_texts(TRAIN_TEXTS), recipe, TRAIN_LABELS)
+
+
+def test_metrics_are_scikit_learns():
+    random = np.random.default_rng(0)  # 0 is never predicted, 4 never true, and 5 is neither
+    truth, predicted = random.integers(0, 4, 200), random.integers(1, 5, 200)
+    figures = metrics.summarize(metrics.confusion_matrix(truth, predicted, 6), list("abcdef"))
+    expected = oracle.precision_recall_fscore_support(truth, predicted, zero_division=0)
+    found = [list(values.values()) for values in figures["per_class"].values()]
+    np.testing.assert_allclose(np.transpose(found), expected)
+    for mean in ("macro", "micro"):
+        assert figures[f"{mean}_f1"] == pytest.approx(
+            oracle.f1_score(truth, predicted, average=mean)
+        )
+    confusion = oracle.confusion_matrix(truth, predicted, labels=range(6))
+    assert figures["confusion"] == confusion.tolist()
+
+
+def test_accuracy_by_share_kept_does_not_split_ties():
+    curve = metrics.accuracy_by_share_kept(np.array([0, 1, 1, 0]), np.array([0.1, 0.9, 0.5, 0.5]))
+    assert [tuple(point.values()) for point in curve] == [(1, 0.5, 0.1), (0.75, 2 / 3, 0.5)]
+
+
+def test_calibration_error_worked_by_hand():
+    right, chances = np.array([1, 0, 1, 1]), np.array([0.9, 0.9, 0.5, 0.5])
+    assert metrics.calibration_error(right, chances) == pytest.approx((0.4 + 0.5) / 2)
+
+
+def test_calibration_finds_the_true_sharpness():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(5000, 4))
+    labels = random.multinomial(1, Calibration(3).probabilities(scores)).argmax(axis=1)
+    assert fit_calibration(scores, labels).sharpness == pytest.approx(3, rel=0.1)
+    with pytest.raises(TermsieveError, match="--calibrate"):
+        fit_calibration(scores[:5], labels[:5])
+
+
+def test_calibrating_changes_no_label():
+    plain, calibrated = trained(classifier="svm"), trained(classifier="svm", calibrate=True)
+    likeliest = calibrated.classes[calibrated.predict_proba(TEST_TEXTS).argmax(axis=1)]
+    assert likeliest.tolist() == plain.predict(TEST_TEXTS).tolist()
+
+
+@pytest.mark.parametrize("classifier", ["svm", "nb"])
+def test_effects_are_the_linear_contributions(classifier):
+    model, text = trained(classifier=classifier), TRAIN_TEXTS[0]
+    found, row = explain(model, text), model.vectorize([text]).toarray()[0]
+    own, rival = (model.classes.tolist().index(name) for name in (found.label, found.rival))
+    weights = model.head.classifier.coefficients.astype(np.float64)
+    gap, names = weights[:, own] - weights[:, rival], model.terms.names()
+    effects = {line["term"]: line["effect"] for line in found.table.to_pylist()}
+    assert effects == pytest.approx(
+        {names[i]: row[i] * gap[i] for i in np.flatnonzero(row)}, abs=1e-5
+    )
+    assert found.lead == pytest.approx(sum(effects.values()) + gap[-1], abs=1e-5)

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
+
+from termsieve.archive import read_archive, write_archive
+from termsieve.dataset.source import Source
+from termsieve.errors import TermsieveError
+from termsieve.learning.training import train
+from termsieve.model.storage import load
+from termsieve.options import Recipe
+
+
+@pytest.fixture(scope="module", params=["svm", "knn"])
+def model(request):
+    recipe = Recipe(classifier=request.param, features="words", k=200, device="cpu")
+    return train(Source.of_texts(TRAIN_TEXTS), recipe, TRAIN_LABELS)
+
+
+@pytest.fixture
+def path(model, tmp_path):
+    model.save(tmp_path / "news.model")
+    return tmp_path / "news.model"
+
+
+def assert_refused(path, message="is damaged"):
+    with pytest.raises(TermsieveError, match=f"news.model .*{message}"):
+        load(path)
+
+
+def test_scores_survive_saving(model, path):
+    loaded = load(path, device="cpu")
+    np.testing.assert_array_equal(loaded.assess(TEST_TEXTS).scores, model.assess(TEST_TEXTS).scores)
+
+
+def test_truncated(path):
+    whole = path.read_bytes()
+    for size in np.linspace(0, len(whole) - 1, 30, dtype=int):
+        path.write_bytes(whole[:size])
+        assert_refused(path)
+
+
+def test_a_changed_byte_is_refused_or_changes_nothing(path):
+    whole, n_refused = path.read_bytes(), 0
+    for at in np.random.default_rng(0).integers(len(whole), size=150):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :])
+        try:
+            load(path).save(path)
+        except TermsieveError:
+            n_refused += 1
+        else:
+            assert path.read_bytes() == whole
+    assert n_refused > 100
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 999}, "version 999.*Upgrade"),
+        ({"jieba": "0"}, "another jieba"),
+        ({"format": "other"}, "not a termsieve model"),
+        ({"form": "os.system"}, "is damaged"),
+        ({"classes": ["a", "b"]}, "is damaged"),
+        ({"text": {}}, "is damaged"),
+    ],
+)
+def test_an_altered_header(path, change, message):
+    header, arrays = read_archive(path)
+    write_archive(path, header | change, arrays)
+    assert_refused(path, message)
+
+
+def test_no_unchecked_array_reaches_a_loop(path):
+    header, arrays = read_archive(path)
+    for name, array in arrays.items():
+        wrong = [array[:-1], array.astype(np.float16)]
+        for value in {"i": [-1, 10**6], "f": [np.nan], "u": [0xFF]}[array.dtype.kind]:
+            wrong.append(array.copy())
+            wrong[-1].flat[array.size // 2] = value
+        for altered in wrong:
+            write_archive(path, header, arrays | {name: altered})
+            assert_refused(path)
+
+
+def test_a_pickled_array_is_not_opened(path, monkeypatch):
+    header, arrays = read_archive(path)
+    monkeypatch.setattr(np, "save", lambda file, array, **_: np.lib.format.write_array(file, array))
+    write_archive(path, header, arrays | {"extra": np.array([{}], object)})
+    assert_refused(path, "allow_pickle")

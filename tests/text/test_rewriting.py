@@ -1,0 +1,66 @@
+from collections import Counter
+
+import pytest
+from examples import TRAIN_LABELS, TRAIN_TEXTS, counted, shuffled_texts
+
+import termsieve
+from termsieve.dataset.source import Source
+from termsieve.devices import get_device
+from termsieve.errors import TermsieveError
+from termsieve.learning.training import train
+from termsieve.options import Recipe
+from termsieve.text.settings import TextSettings
+
+ALL = {"simplify": True, "stem": True, "join_lines": True, "strip": r"\[ad\]"}
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "terms"),
+    [
+        ({"simplify": True}, "電腦\0軟件 &#39636;育\ud800", "电脑 软件 体育"),
+        ({"stem": True}, "Running runs ＲＵＮＳ ponies", "run run run poni"),
+        ({"stem": True}, "écoles mp3s T恤 AT&amp;T", "écoles mp3s t恤 at&t"),
+        ({"stem": True}, "<table><style>x</style>cats&hearts;https://a.b/dogs", "cat ♥"),
+        ({"stem": True}, "&lt;b&gt; <tabs> &amp;lt;", "b tab lt"),
+        ({"join_lines": True}, "中华人\r\n民\n共和国", "中华人民共和国"),
+        ({"join_lines": True}, "exam-\nple one\nb", "example one b"),
+        ({"join_lines": True}, "中\n\n国", "中 国"),
+        ({"strip": r"(?m)^来源：.*$|\[\d+\]"}, "来源：新华社\n比赛[12]", "比赛"),
+        ({**ALL, "stop_words": ["這個", "being"]}, "這個 这个 being cats", "cat"),
+        (
+            {**ALL, "user_dict": ["雲端Windows機"]},
+            "雲端Windows機 云端Windows机",
+            "云端window机 " * 2,
+        ),
+    ],
+)
+def test_known_terms(device, options, text, terms):
+    rows = counted(["", text, "", "ok"], device, **options)
+    assert rows == [{}, Counter(terms.split()), {}, {"ok": 1}]
+
+
+def test_text_that_needs_no_change_keeps_its_terms():
+    texts = [text for text in shuffled_texts(600, 12, seed=1) if "龘" not in text]
+    cpu = get_device("cpu")
+    assert counted(texts, cpu, simplify=True, strip="@@") == counted(texts, cpu)
+    assert counted([], cpu, **ALL) == [] and counted([""], cpu, **ALL) == [{}]
+
+
+def test_the_model_remembers(tmp_path):
+    recipe = Recipe(features="words", device="cpu", **ALL)
+    train(Source.of_texts(TRAIN_TEXTS), recipe, TRAIN_LABELS).save(tmp_path / "m")
+    model = termsieve.load(tmp_path / "m", device="cpu")
+    matrix = model.vectorize(["比\n賽 pla[ad]yers", "比赛 player"]).toarray()
+    assert (matrix[0] == matrix[1]).all() and (matrix[0] > 0).sum() == 2
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_segmented_text_is_not_rewritten(name):
+    with pytest.raises(TermsieveError, match=f"--{name.replace('_', '-')} .* --segmented"):
+        TextSettings.resolve(segmented=True, **{name: ALL[name]})
+
+
+@pytest.mark.parametrize("pattern", ["(", r"(a)\1", "(?<=a)b"])
+def test_a_bad_pattern_is_named(pattern):
+    with pytest.raises(TermsieveError, match=r"--strip .*RE2"):
+        TextSettings.resolve(strip=pattern)
