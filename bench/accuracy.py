@@ -21,7 +21,7 @@ import termsieve
 
 def ours(texts: list[str], labels: list[str], **options) -> Fitted:
     model = termsieve.train(texts, labels, **options)
-    if search.auto:
+    if options.get("auto"):
         print(model.facts["auto"]["reason"], file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         model.save(path := Path(folder, "model"))
