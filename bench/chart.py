@@ -39,7 +39,7 @@ def bars(axes, title: str, values: dict[str, float]) -> None:
 def main() -> None:
     with (ROOT / "bench/results/speed.csv").open(encoding="utf-8") as file:
         rows = [r for r in csv.DictReader(file) if (r["corpus"], r["size"]) == ("sogou", "10x")]
-    seconds = {(row["task"], row["program"]): float(row["seconds"]) for row in rows}
+    seconds = {(row["task"], row["program"]): row["seconds"] for row in rows}
     page = (ROOT / "docs/defaults.md").read_text("utf-8").partition("## Accuracy")[2]
     means = {
         name: float(re.search(rf"^\| {row} \|.*\| ([\d.]+) \|$", page, re.MULTILINE)[1])
@@ -48,7 +48,7 @@ def main() -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "termsieve", "font.size": 9})
     figure, (left, middle, right) = plt.subplots(1, 3, figsize=(10, 1.9), layout="constrained")
     for axes, task in ((left, "train"), (middle, "predict")):
-        times = {name: seconds[task, program] for program, name in PROGRAMS.items()}
+        times = {name: float(seconds[task, program]) for program, name in PROGRAMS.items()}
         bars(axes, f"Seconds to {task}, 250 MB", times)
     bars(right, "Macro-F1, seven corpora", means)
     figure.savefig(ROOT / "docs/peers.svg", metadata={"Date": None})

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -48,20 +49,36 @@ def time_call(work: Callable[[], object], repeats: int = 5, *, warm_up: bool = T
     return Timing(runs[warm_up:])
 
 
-def time_process(*command: object, repeats: int = 3, warm_up: bool = True) -> Timing:
-    """Wall time from start to exit, and the peak memory of the largest process."""
+def time_process(
+    *command: object, repeats: int = 3, warm_up: bool = True, limit: float | None = None
+) -> Timing:
+    """Wall time from start to exit, and the peak memory of the largest process.
+
+    Past `limit` seconds, the command and its children are stopped, and TimeoutExpired is raised.
+    """
     runs, peak = [], 0
     for _ in range(warm_up + repeats):
         with tempfile.TemporaryDirectory() as fresh:  # what {fresh} in an argument stands for
             words = [str(word).replace("{fresh}", fresh) for word in command]
-            done = subprocess.run(
-                [sys.executable, "-c", _METER, *words], capture_output=True, text=True
-            )
-        if done.returncode:
-            raise RuntimeError(f"{' '.join(words)} failed:\n{done.stderr[-2000:]}")
-        seconds, peak = map(float, done.stdout.split())
+            seconds, peak = _meter(words, limit, fresh)
         runs.append(seconds)
     return Timing(runs[warm_up:], peak / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def _meter(words: list[str], limit: float | None, scratch: str) -> list[float]:
+    how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "process_group": 0}
+    environment = os.environ | {
+        "JOBLIB_TEMP_FOLDER": scratch
+    }  # or a stopped peer would leave files
+    with subprocess.Popen([sys.executable, "-c", _METER, *words], env=environment, **how) as meter:
+        try:
+            figures, messages = meter.communicate(timeout=limit)
+        except BaseException:
+            os.killpg(meter.pid, signal.SIGKILL)
+            raise
+    if meter.returncode:
+        raise RuntimeError(f"{' '.join(words)} failed:\n{messages[-2000:]}")
+    return list(map(float, figures.split()))
 
 
 def watch_process(*command: object, threads: int | None = None) -> Timing:

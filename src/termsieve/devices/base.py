@@ -38,8 +38,11 @@ class Device(Protocol):
 
     def download(self, array: Array) -> np.ndarray: ...
 
-    def counter(self, rules: TextRules, keys: np.ndarray, *, grow: bool) -> Counter:
-        """A counter whose vocabulary starts as `keys`."""
+    def counter(self, rules: TextRules, keys: np.ndarray, column_of: np.ndarray | None) -> Counter:
+        """A counter whose vocabulary starts as `keys`, and grows.
+
+        With `column_of` (int32), it is closed, and each key has that column, or none for -1.
+        """
 
     def tabulate(self, counts: Csr, labels: np.ndarray, n_classes: int) -> ClassTables:
         """The class tables of the documents whose label is not negative."""

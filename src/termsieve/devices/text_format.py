@@ -3,7 +3,7 @@
 The kernels get the integer constants of this module as macros of the same names.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -127,3 +127,10 @@ class Texts(NamedTuple):
             if stop > start:
                 yield Texts(self.data, self.offsets[start : stop + 1])
                 start = stop
+
+
+def pieces_of(batches: Iterable[Texts], size: int) -> Iterator[Texts]:
+    """The same texts in views of about `size` bytes, none of them empty."""
+    for batch in batches:
+        if batch.n_texts:
+            yield from batch.split(size)

@@ -13,7 +13,7 @@ from termsieve.devices import get_device
 from termsieve.devices.cpu.keys import absorb, key_table
 from termsieve.devices.cpu.terms import renumber
 from termsieve.devices.matrices import Csr
-from termsieve.devices.text_format import Texts
+from termsieve.devices.text_format import Texts, pieces_of
 from termsieve.scale import openings
 from termsieve.scale.columns import COUNTS, Arrays, Columns, as_matrix
 from termsieve.scale.hashing import hash_texts
@@ -34,7 +34,7 @@ def count_shards(
 ) -> Iterator[Shard]:
     """The shards in order: from the cluster, or counted while the caller stores the last."""
     size = memory.budget().shard_bytes
-    pieces = (piece for batch in batches for piece in batch.split(size) if piece.n_texts)
+    pieces = pieces_of(batches, size)
     each = runs(((piece.trimmed(), piece.stream_size) for piece in pieces), size)
     how = settings, device, openings_apart
     if workers := cluster.current():

@@ -4,16 +4,20 @@ An encoded corpus has no texts to give, and offers a counter its rows of counts 
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from termsieve.devices import rapids
 from termsieve.devices.base import Device
-from termsieve.devices.text_format import Texts
+from termsieve.devices.text_format import Texts, pieces_of
 from termsieve.text.lead import with_openings
 from termsieve.text.settings import TextSettings
+from termsieve.threads import thread_map
 
 if TYPE_CHECKING:
     from termsieve.scale.encoded import Rows
+
+_PIECE_BYTES = 2 << 20
 
 
 class Batches(Iterator[Texts]):
@@ -52,4 +56,5 @@ def for_counter(
     rewritten = settings.rewrite(batches)
     if not settings.lead:
         return rewritten
-    return (with_openings(texts, apart=openings_apart) for texts in rewritten)
+    pieces = pieces_of(rewritten, _PIECE_BYTES)
+    return thread_map(partial(with_openings, apart=openings_apart), pieces)

@@ -30,7 +30,7 @@ def count_all(
     if rows := counted_rows(batches):
         return rows.counts_for(settings, device), rows.corpus.vocabulary
     rules, keys, _ = prepare(settings, Terms(from_strings([]), np.empty(0, np.uint8)))
-    counter = device.counter(rules, keys, grow=True)
+    counter = device.counter(rules, keys, None)
     counts = counter.count(for_counter(batches, settings, device, openings_apart=openings_apart))
     return counts, Vocabulary(counter.keys)
 
@@ -52,23 +52,22 @@ class KnownTerms:
         column_of = np.full(len(keys), -1, np.int32)
         column_of[ids] = np.arange(len(ids))
         self._device, self._n_terms, self._settings = device, len(terms), settings
-        self._column_of = device.upload(column_of)
-        self._counter = device.counter(rules, keys, grow=False)
+        self._column_of = column_of
+        self._counter = device.counter(rules, keys, column_of)
         self._last: tuple[Vocabulary, Array] | None = None
 
     def count(self, batches: Iterable[Texts]) -> Csr:
         if counted_rows(batches):
             counts, vocabulary = count_all(batches, self._settings, self._device)
             return self._device.take_columns(counts, self._columns_in(vocabulary), self._n_terms)
-        counts = self._counter.count(for_counter(batches, self._settings, self._device))
-        return self._device.take_columns(counts, self._column_of, self._n_terms)
+        return self._counter.count(for_counter(batches, self._settings, self._device))
 
     def _columns_in(self, vocabulary: Vocabulary) -> Array:
         """Our column, or -1, for each of another vocabulary's."""
         if self._last is None or self._last[0] is not vocabulary:
             ids = np.empty(len(vocabulary.keys), np.int32)
             absorb(key_table(self._counter.keys, 0), vocabulary.keys, ids)
-            column_of = np.append(self._device.download(self._column_of), np.int32(-1))
+            column_of = np.append(self._column_of, np.int32(-1))
             self._last = vocabulary, self._device.upload(column_of[ids])
         return self._last[1]
 

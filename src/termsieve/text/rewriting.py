@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from termsieve.corpus.arrow import compute, strings
 from termsieve.devices.cpu.clean import write_stream
-from termsieve.devices.text_format import END_BYTE, Texts
+from termsieve.devices.text_format import END_BYTE, Texts, pieces_of
 from termsieve.errors import TermsieveError
 from termsieve.text.characters import FULL_WIDTH
 from termsieve.text.columns import from_arrow, from_strings, to_arrow
@@ -48,7 +48,7 @@ class Rewriting:
         """The same texts in the same order, rewritten on all cores."""
         if not (self.strip or self.join_lines or self.simplify or self.stem):
             return batches
-        pieces = (piece for batch in batches for piece in batch.split(_PIECE_BYTES))
+        pieces = pieces_of(batches, _PIECE_BYTES)
         return thread_map(self._rewrite, pieces)
 
     def respell(self, words: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from termsieve.corpus.arrow import compute, to_numpy
 from termsieve.devices.cpu.segmenter import PIECE_BYTES
 from termsieve.devices.cpu.tokens import join_tokens, tokenize
-from termsieve.devices.text_format import Lexicon, Texts
+from termsieve.devices.text_format import Lexicon, Texts, pieces_of
 from termsieve.text.characters import raw_text_table
 from termsieve.text.columns import as_texts, to_arrow
 from termsieve.text.lexicon import load_lexicon
@@ -33,7 +33,7 @@ def segment(texts: Any, *, user_dict: WordSource | None = None) -> list[list[str
         return compute("dictionary_encode", to_arrow(tokens).view(pa.large_binary())), rows
 
     cut: list[list[str]] = []
-    pieces = (piece for batch in batches for piece in batch.split(_SHARING_BYTES))
+    pieces = pieces_of(batches, _SHARING_BYTES)
     for encoded, rows in thread_map(numbered, pieces):
         distinct = [
             token.decode("utf-8", "surrogatepass") for token in encoded.dictionary.to_pylist()

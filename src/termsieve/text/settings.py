@@ -1,6 +1,7 @@
 """The settings that decide what a text's terms are. A model stores them whole."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ class TextSettings(Rewriting):
     def feature_mask(self) -> int:
         return sum({FEATURES.get(name, 0) for name in self.features.split("+")})
 
-    @property
+    @cached_property
     def lead(self) -> bool:
         """Whether openings count again. Segmented texts are taken as they are."""
         return LEAD in self.features.split("+") and not self.segmented

@@ -10,7 +10,7 @@ from termsieve.devices.cpu.segmenter import PIECE_BYTES
 from termsieve.devices.cpu.terms import renumber
 from termsieve.devices.cpu.worker import Worker
 from termsieve.devices.matrices import Csr
-from termsieve.devices.text_format import TextRules, Texts
+from termsieve.devices.text_format import TextRules, Texts, pieces_of
 from termsieve.threads import thread_map
 
 _FIRST_ROOM = 1 << 15
@@ -21,27 +21,25 @@ _Piece = tuple[Worker, Csr]
 class CpuCounter:
     """Counts terms against a vocabulary that is either closed or grows as the texts come."""
 
-    def __init__(self, rules: TextRules, keys: Array, *, grow: bool) -> None:
-        self.keys = keys
-        self._rules = rules
-        self._closed_table = None if grow else key_table(keys, 0)
+    def __init__(self, rules: TextRules, keys: Array, column_of: Array | None) -> None:
+        self.keys, self._rules, self._column_of = keys, rules, column_of
+        self._closed_table = None if column_of is None else key_table(keys, 0)
+        self._n_columns = 0 if column_of is None else int(column_of.max()) + 1
         self._idle: list[Worker] = []
 
     def count(self, batches: Iterable[Texts]) -> Csr:
-        split = (piece for batch in batches for piece in batch.split(PIECE_BYTES) if piece.n_texts)
-        pieces = list(thread_map(self._count_piece, split))
-        new_ids = self._merge_vocabularies() if self._closed_table is None else {}
-        if len(pieces) == 1:
-            rows = pieces[0][1]
-            return Csr(rows.indptr, rows.indices, rows.data, len(self.keys), rows.lengths)
-        return _join(pieces, new_ids, len(self.keys))
+        pieces = list(thread_map(self._count_piece, pieces_of(batches, PIECE_BYTES)))
+        if self._closed_table is None:
+            new_ids = self._merge_vocabularies()
+            return _join(pieces, new_ids, len(self.keys))
+        return pieces[0][1] if len(pieces) == 1 else _join(pieces, {}, self._n_columns)
 
     def _count_piece(self, texts: Texts) -> _Piece:
         try:
             worker = self._idle.pop()
         except IndexError:
             table = self._closed_table or key_table(self.keys, _FIRST_ROOM)
-            worker = Worker(self._rules, table, grow=self._closed_table is None)
+            worker = Worker(self._rules, table, self._column_of)
         piece = worker, worker.count(texts)
         self._idle.append(worker)
         return piece

@@ -14,7 +14,7 @@ class WordLister:
     """Lists the words of a closed vocabulary, and skips all others."""
 
     def __init__(self, rules: TextRules, keys: Array) -> None:
-        self._worker = Worker(rules._replace(features=WORDS), key_table(keys, 0), grow=False)
+        self._worker = Worker(rules._replace(features=WORDS), key_table(keys, 0), None)
 
     def list(self, texts: Texts) -> tuple[Array, Array]:
         """Each word's id, and the number of its text."""

@@ -51,19 +51,22 @@ def _count(
     first: int,
     rules: TextRules,
     table: KeyTable,
-    grow: bool,
+    column_of: Array,
     work: Workspace,
     lists: _Lists,
     entry_of: Array,
     rows: tuple[Array, ...],
 ) -> int:
-    """Count the texts from `first` on, until a table that should grow is full. Returns how far."""
+    """Count the texts from `first` on, until a growing table is full. Returns how far it got."""
     indptr, indices, _, lengths = rows
     stop = first
     while stop < len(lengths):
         run = next_run(texts, stop)
         end = _list_terms(run, rules, table, work, lists)
-        if grow and is_full(table):
+        if len(column_of):
+            for i, term in enumerate(lists.ids[:end]):
+                lists.ids[i] = min(term, 0) + (term >= 0) * column_of[u64(max(term, 0))]
+        elif is_full(table):
             break
         start, stop = stop, stop + len(run.offsets) - 1
         tally(lists.ids[:end], lists.cursors, entry_of, start, stop, rows)
@@ -75,20 +78,23 @@ def _count(
 class Worker:
     """One thread's arrays and vocabulary. Threads share nothing that changes, so none waits."""
 
-    def __init__(self, rules: TextRules, table: KeyTable, *, grow: bool) -> None:
-        self.table, self._rules, self._grow = table, rules, grow
+    def __init__(self, rules: TextRules, table: KeyTable, column_of: Array | None) -> None:
+        self.table, self._rules = table, rules
+        self._column_of = np.empty(0, np.int32) if column_of is None else column_of
         self._cache = np.full(max(len(rules.lexicon.trie), ROOT + 1), NOT_CACHED, np.int32)
-        self._entry_of = np.zeros(len(table.keys), np.int32)
+        n_columns = len(table.keys) if column_of is None else column_of.max() + 1
+        self._entry_of = np.zeros(n_columns, np.int32)
         self._room = -1
 
     def count(self, texts: Texts) -> Csr:
-        """The columns are the ids of `table`."""
+        """Without `column_of`, the columns are the ids of `table`."""
         self._make_room(texts)
         n_texts, done, (indices, counts) = texts.n_texts, 0, self._entries
         indptr, lengths = np.zeros(n_texts + 1, np.int64), np.empty(n_texts, np.int32)
         while True:
-            state = self._rules, self.table, self._grow, self._work, self._lists, self._entry_of
-            if (done := _count(texts, done, *state, (indptr, indices, counts, lengths))) == n_texts:
+            state = self.table, self._column_of, self._work, self._lists, self._entry_of
+            done = _count(texts, done, self._rules, *state, (indptr, indices, counts, lengths))
+            if done == n_texts:
                 break
             self._enlarge()
         n = indptr.item(-1)

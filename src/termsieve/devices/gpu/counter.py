@@ -8,6 +8,7 @@ import numpy as np
 from termsieve.devices.gpu.feed import feed
 from termsieve.devices.gpu.launch import free_bytes, launch
 from termsieve.devices.gpu.marks import Marks
+from termsieve.devices.gpu.rows import take_columns
 from termsieve.devices.gpu.vocabulary import DeviceVocabulary
 from termsieve.devices.matrices import Array, Csr, offsets_of
 from termsieve.devices.text_format import (
@@ -29,8 +30,10 @@ _LEAST_LEAD = -64  # as int8, only the bytes that continue a UTF-8 sequence are 
 class GpuCounter:
     """Counts terms against a vocabulary that is either closed or grows as the texts come."""
 
-    def __init__(self, rules: TextRules, keys: np.ndarray, *, grow: bool) -> None:
-        self.keys, self._rules, self._grow = keys, rules, grow
+    def __init__(self, rules: TextRules, keys: np.ndarray, column_of: np.ndarray | None) -> None:
+        self.keys, self._rules, self._grow = keys, rules, column_of is None
+        if column_of is not None:
+            self._columns = cp.asarray(column_of), int(column_of.max()) + 1
         self._vocabulary = DeviceVocabulary(keys)
         self._char_table, self._stopped = cp.asarray(rules.chars), cp.asarray(rules.stopped)
         self._lexicon = Lexicon(*map(cp.asarray, rules.lexicon))
@@ -45,7 +48,8 @@ class GpuCounter:
         if self._grow:
             self.keys = self._vocabulary.download()
         sizes, indices, counts, lengths = map(cp.concatenate, zip(*parts, strict=True))
-        return Csr(offsets_of(sizes, cp), indices, counts, len(self.keys), lengths)
+        matrix = Csr(offsets_of(sizes, cp), indices, counts, len(self.keys), lengths)
+        return matrix if self._grow else take_columns(matrix, *self._columns)
 
     def _count_in_halves(self, streams: list[Array]) -> list[tuple[Array, ...]]:
         """Count a chunk; if memory runs out, each half of it."""

@@ -14,7 +14,7 @@ import numpy as np
 from termsieve.devices.cpu.clean import write_stream
 from termsieve.devices.gpu.strings import join_stream
 from termsieve.devices.matrices import Array
-from termsieve.devices.text_format import Texts
+from termsieve.devices.text_format import Texts, pieces_of
 from termsieve.threads import thread_count, thread_map
 
 PIECE_BYTES = 3 << 20
@@ -50,7 +50,7 @@ def feed(batches: Iterable[Texts], chunk_bytes: int, *, strip: bool) -> Iterator
     the kernels that read it before asking for the next list.
     """
     size, device_id = min(PIECE_BYTES, chunk_bytes // thread_count() + 1), cp.cuda.Device().id
-    pieces = (piece for batch in batches for piece in batch.split(size) if piece.n_texts)
+    pieces = pieces_of(batches, size)
     chunk, held = [], 0
     for stream in thread_map(lambda piece: _upload(piece, strip, device_id), pieces):
         chunk.append(stream)
