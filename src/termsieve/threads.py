@@ -42,10 +42,9 @@ def thread_map(
     first += islice(items, n_threads - 2)
     share = n_threads // len(first)
     items = chain(iter(first), items)
-    del first  # so that each item is freed once it is done
-    yield from _in_pool(
-        work, items, n_threads, share, n_ahead=n_threads - 1 if bulky else 2 * n_threads
-    )
+    del first  # or they would be kept to the end
+    n_ahead = n_threads - 1 if bulky else 2 * n_threads
+    yield from _in_pool(work, items, n_threads, share, n_ahead=n_ahead)
 
 
 def read_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

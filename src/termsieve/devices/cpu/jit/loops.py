@@ -8,7 +8,6 @@ allocates nothing and releases the GIL. It does not ask whether an array is writ
 
 import ctypes
 import hashlib
-import marshal
 import os
 import sys
 import threading
@@ -79,7 +78,8 @@ class Loop:
     @cached_property
     def digest(self) -> str:
         """Of the code and all that it uses, so that no change leaves stale machine code in use."""
-        content = hashlib.sha256(marshal.dumps(self.function.__code__, 2))  # later versions vary
+        code = self.function.__code__
+        content = hashlib.sha256(repr((code.co_code, code.co_consts, code.co_names)).encode())
         for value in self.uses.values():
             if isinstance(value, Loop):
                 value = value.digest, value.inline
