@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self
 from termsieve.classifiers import CLASSIFIERS, KERNELS, REPRESENTATIONS, check_combination
 from termsieve.classifiers.shares import MEMBERS, parse_shares
 from termsieve.devices import DEVICES
-from termsieve.errors import TermsieveError, require_choice
+from termsieve.errors import TermsieveError, require_choice, require_known
 from termsieve.selection.factors import IDFS, LOCAL_FACTORS, NORMS, WEIGHTS
 from termsieve.selection.scorers import COMBINATIONS, SCORERS
 
@@ -104,6 +104,12 @@ class Options:
     def changed(self) -> list[str]:
         """The options that are not at their defaults. A `min_df` of 1.0 is not one of 1."""
         return [s.name for s in fields(self) if repr(getattr(self, s.name)) != repr(s.default)]
+
+    @classmethod
+    def named(cls, given: dict[str, Any]) -> Self:
+        """From a caller's keyword arguments."""
+        require_known(given, [spec.name for spec in fields(cls)])
+        return cls(**given)
 
     @classmethod
     def taken_from(cls, other: "Options") -> Self:

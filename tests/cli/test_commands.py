@@ -217,3 +217,25 @@ def test_bad_input_gets_a_message_and_changes_nothing(cli, model, tmp_path, comm
 
 def test_a_wrong_command_line(cli):
     assert cli("train", "--odd").code == 2
+
+
+def test_a_report_or_summary_never_replaces_a_model(cli, model):
+    Path("other.model").write_bytes(before := Path(model).read_bytes())
+    for command, flag in (("evaluate", "--report"), ("predict", "--summary")):
+        code, _, err = cli(command, model, TEST, flag, "other.model")
+        assert code == 1 and "would replace it" in err
+    assert Path("other.model").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        (("train", TRAIN, "-o", "m", "--features", "words,chars"), "words+chars"),
+        (("train", "*.csv", "-o", "m"), "Only `encode` takes patterns"),
+        (("sweep", TRAIN, "-o", "run", "--k", "100-500"), "START:STOP:STEP"),
+        (("predict", TEST, TRAIN), "model before the data"),
+    ],
+)
+def test_a_usual_slip_gets_its_remedy(cli, words, remedy):
+    code, _, err = cli(*words)
+    assert code == 1 and remedy in err

@@ -156,7 +156,19 @@ def check_output(output: Path | None, *inputs: Any, folder: bool = False) -> Non
 def spare_tables(output: Path | None, content: str) -> None:
     """Refuse to put something else in the place of a user's table."""
     if output and output.suffix.lower() in _TABLE_SUFFIXES and output.exists():
-        raise TermsieveError(f"{output} exists, and {content} would replace it. Name another file.")
+        raise _would_replace(output, content)
+
+
+def spare_models(output: Path | None, content: str) -> None:
+    """Refuse to put something else in the place of a model, which is a zip file."""
+    from zipfile import is_zipfile
+
+    if output and output.is_file() and is_zipfile(output):
+        raise _would_replace(output, content)
+
+
+def _would_replace(output: Path, content: str) -> TermsieveError:
+    return TermsieveError(f"{output} exists, and {content} would replace it. Name another file.")
 
 
 def files_named_by(options: Options) -> list[Any]:

@@ -13,7 +13,7 @@ LEGACY = ("gb18030", "big5hkscs", "cp1252")
 SAMPLE_LINES = 200
 SIGNATURES = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): (
-        "a zip or Office file. For an Excel workbook, give --input-format xlsx"
+        "a model, a zip or an Office file. For a workbook, give --input-format xlsx"
     ),
     (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY&SY"): (
         "compressed. Unpack it, or for gzip and zstd end its name in .gz or .zst"

@@ -28,7 +28,8 @@ class Request:
             raise
         except FileNotFoundError as error:
             name = error.filename or self.name
-            raise TermsieveError(f"{name} does not exist. Check the path.") from error
+            remedy = "Only `encode` takes patterns" if "*" in str(name) else "Check the path"
+            raise TermsieveError(f"{name} does not exist. {remedy}.") from error
         except (OSError, UnicodeError, pa.ArrowException) as error:
             if isinstance(error, OSError) and error.strerror:
                 name = error.filename or self.name

@@ -44,7 +44,7 @@ def encode(
         inputs = open_files(paths, Path(output), how)
     else:
         inputs = [(None, Source.of_texts(data))]
-    write_corpus(inputs, Path(output), EncodeOptions(**options), labels)
+    write_corpus(inputs, Path(output), EncodeOptions.named(options), labels)
     return EncodedCorpus(output)
 
 

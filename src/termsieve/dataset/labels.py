@@ -15,6 +15,7 @@ from termsieve.text.batches import Batches
 from termsieve.text.columns import on_host
 
 MAX_CLASSES = 100_000
+NO_LABELS = "There is no text with a label. Check the data and, for a file, --label-column."
 
 
 class LabelledTexts:
@@ -101,17 +102,18 @@ def label_column(classes: np.ndarray, numbers: np.ndarray) -> pa.Array:
 def require_classes(classes: np.ndarray, n_docs: int) -> None:
     """Refuse labels that nothing can be learnt from."""
     if not len(classes):
-        raise TermsieveError("There is no text with a label. Check the file and --label-column.")
+        raise TermsieveError(NO_LABELS)
     if len(classes) == 1:
         raise TermsieveError(
             f"There is only one class, {classes.tolist()[0]!r}, in {n_docs:,} texts. Add texts of "
             "another class, or check --label-column."
         )
     if len(classes) > MAX_CLASSES or len(classes) == n_docs > 100:
-        raise TermsieveError(
-            f"There are {len(classes):,} classes for {n_docs:,} texts. The limit is "
-            f"{MAX_CLASSES:,}, and texts must share labels. Check --label-column."
+        rule = (
+            f"The limit is {MAX_CLASSES:,}" if len(classes) < n_docs else "Texts must share labels"
         )
+        found = f"There are {len(classes):,} classes for {n_docs:,} texts"
+        raise TermsieveError(f"{found}. {rule}. Check --label-column.")
 
 
 def _is_missing(label: Any) -> bool:

@@ -21,7 +21,7 @@ def score_terms(X: Any, y: Any, scorer: Any = "chi", **options: Any) -> np.ndarr
     a label for each row. `scorer` is a name or a function `f(t, xp)`. The options are `combine`,
     `rho`, `alpha`, `m`, `scorer_params`, `device` and `seed`.
     """
-    chosen = SelectionOptions.taken_from(ScorerOptions(scorer=scorer, **options).check())
+    chosen = SelectionOptions.taken_from(ScorerOptions.named(options | {"scorer": scorer}).check())
     return score_all(matrix_evidence(X, y, device_for(X, chosen.device)), chosen).values
 
 

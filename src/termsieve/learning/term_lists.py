@@ -30,7 +30,7 @@ def select_terms(texts: Any, labels: Any, **options: Any) -> pa.Table:
 
     The options are that command's, such as `scorer="tf-chi", k=1000` or `per_class=20`.
     """
-    return select(Source.of_texts(texts), TermListOptions(**options), labels)
+    return select(Source.of_texts(texts), TermListOptions.named(options), labels)
 
 
 def select(source: Source, options: TermListOptions, labels: Any = None) -> pa.Table:

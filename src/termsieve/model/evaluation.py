@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from termsieve.dataset.counted import report_rows
-from termsieve.dataset.labels import LabelledTexts
+from termsieve.dataset.labels import NO_LABELS, LabelledTexts
 from termsieve.dataset.source import Source
 from termsieve.errors import TermsieveError
 from termsieve.model import metrics
@@ -50,7 +50,7 @@ def find_outcomes(model: Model, source: Source, labels: Any = None) -> Outcomes:
     predicted, confidence = map(np.concatenate, zip(*steps, strict=True))
     found, numbers = texts.numbered()
     if not len(rows := np.flatnonzero(numbers >= 0)):
-        raise TermsieveError("There is no text with a label. Check the file and --label-column.")
+        raise TermsieveError(NO_LABELS)
     report_rows(numbers < 0, "no label, and are left out")
     classes, positions = _match(model.classes.tolist(), found.tolist())
     truth, calibrated = positions[numbers[rows]], model.calibration is not None

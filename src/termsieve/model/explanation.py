@@ -28,8 +28,9 @@ class Explanation:
 
 
 def explain(model: Model, text: str, label: Any = None) -> Explanation:
-    placed, names = model.place(len(text)), [str(name) for name in model.classes]
-    counts = placed.counter.count([from_strings([text])])
+    texts = from_strings([text])
+    placed, names = model.place(texts.stream_size), [str(name) for name in model.classes]
+    counts = placed.counter.count([texts])
     weights = placed.head.weigh(counts)
     scores = placed.head.classify(weights)[0]
     if label is not None:

@@ -76,8 +76,8 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:
         raise
     except (DamagedArchive, ValueError, TypeError, LookupError, AttributeError) as error:
         raise TermsieveError(
-            f"{path} is damaged, or is not a termsieve model ({error}). Copy it again, or make a "
-            "new one with `termsieve train`."
+            f"{path} is damaged, or is not a termsieve model ({error}). Name the model before the "
+            "data, copy it again, or make a new one with `termsieve train`."
         ) from error
 
 

@@ -148,8 +148,8 @@ class EncodedCorpus:
 
     def refuse_texts(self, *_: object) -> NoReturn:
         raise TermsieveError(
-            f"{self.name} is an encoded corpus, with counts and no text. Give the raw texts to "
-            "`segment`, `encode`, and --represent word2vec without --vectors."
+            f"{self.name} is an encoded corpus, with counts and no text. Give the raw texts: "
+            "`segment`, `encode` and training word2vec need them."
         )
 
     def whole(self) -> "Rows":

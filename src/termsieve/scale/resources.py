@@ -68,7 +68,7 @@ def _connect(
         from distributed import Client
     except ImportError as error:
         raise TermsieveError(
-            f"A cluster needs Dask ({error}). The package's `dask` extra brings it."
+            f"A cluster needs Dask ({error}). In termsieve's folder, run: pip install '.[dask]'"
         ) from error
     stack.enter_context(dask.config.set(_DASK_SETTINGS))
     if client is not None:

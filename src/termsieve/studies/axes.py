@@ -1,11 +1,11 @@
 """A sweep's options as typed, or as in a TOML file, turned into lists of values."""
 
 import os
+import re
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import Field, fields
 from decimal import Decimal
-from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,14 +24,6 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise TermsieveError(f"{path} is not TOML in UTF-8: {error}. Correct it.") from error
     return {name.replace("-", "_"): value for name, value in options.items()}
-
-
-def require_known(names: Collection[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            near = get_close_matches(name, known, 1)
-            remedy = f"Did you mean {near[0]!r}?" if near else "See `termsieve sweep --help`."
-            raise TermsieveError(f"A sweep has no option {name!r}. {remedy}")
 
 
 def values_of(name: str, given: Any) -> list[Any]:
@@ -66,7 +58,7 @@ def _expand(given: Any, *, numeric: bool) -> list[Any]:
 
 def _numbers(text: str) -> list[Any]:
     """One value, or those of START:STOP:STEP with both ends included."""
-    parts = text.split(":")
+    parts = text.split("-" if re.fullmatch(r"\d+-\d+", text) else ":")
     if not all(NUMBER.allows(number_or_text(part)) for part in parts) or len(parts) == 1:
         return [number_or_text(text)]
     start, stop, step = map(Decimal, parts) if len(parts) == 3 else [Decimal(0)] * 3

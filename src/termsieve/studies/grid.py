@@ -7,10 +7,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from termsieve.errors import TermsieveError
+from termsieve.errors import TermsieveError, require_known
 from termsieve.learning.relevance import ignores
 from termsieve.options import Options, Recipe
-from termsieve.studies.axes import FIXED, MAX_CONFIGURATIONS, SPECS, require_known, values_of
+from termsieve.studies.axes import FIXED, MAX_CONFIGURATIONS, SPECS, values_of
 
 DEFAULT_AXES = {"scorer": "chi,ig,chmi,tf-chi,ichi", "k": "100,300,1000,3000,10000,all"}
 _ALWAYS_SHOWN = ("scorer", "k", "weight", "classifier", "features")
@@ -92,7 +92,7 @@ def _baseline_option(baseline: str | None) -> dict[str, Any]:
         return {}
     name, _, value = str(baseline).rpartition("=")
     name = name.replace("-", "_") or "scorer"
-    require_known([name], SPECS.keys() - FIXED)
+    require_known([name], [name for name in SPECS if name not in FIXED])
     if len(values := values_of(name, {"true": True, "false": False}.get(value, value))) > 1:
         raise TermsieveError(f"--baseline takes one value, not {value!r}.")
     return {name: values[0]}

@@ -12,11 +12,11 @@ from typing import Any
 from termsieve import cluster
 from termsieve.dataset.source import READING
 from termsieve.devices import get_device
-from termsieve.errors import TermsieveError
+from termsieve.errors import TermsieveError, require_known
 from termsieve.learning.training import announce_engines, fit_model
 from termsieve.options import Recipe
 from termsieve.progress import stage
-from termsieve.studies.axes import SPECS, read_toml, require_known
+from termsieve.studies.axes import SPECS, read_toml
 from termsieve.studies.cells import Job, spreader
 from termsieve.studies.design import Design
 from termsieve.studies.folder import REPORT, open_store, write_results

@@ -13,7 +13,7 @@ def train(texts: Any, labels: Any, **options: Any) -> Model:
 
     This spares the import of scikit-learn, which takes longer than a small job.
     """
-    return train_on(Source.of_texts(texts), TrainOptions(**options), labels)
+    return train_on(Source.of_texts(texts), TrainOptions.named(options), labels)
 
 
 def train_on(source: Source, options: TrainOptions, labels: Any = None) -> Model:

@@ -15,8 +15,9 @@ MAX_TEXT_BYTES = 200_000_000
 
 
 def require_column(column: Any) -> None:
-    if isinstance(column, str | bytes) or not isinstance(column, Iterable):
-        raise TermsieveError(f"Expected a list of texts, not {type(column).__name__}. Use [text].")
+    if isinstance(column, str | bytes | set | dict) or not isinstance(column, Iterable):
+        remedy = " Use [text]." if isinstance(column, str) else ""
+        raise TermsieveError(f"Expected a list of texts, not {type(column).__name__}.{remedy}")
     if getattr(column, "ndim", 1) != 1 or isinstance(column, pa.Table):
         raise TermsieveError("Expected one column of texts, not a table. Pass the text column.")
 

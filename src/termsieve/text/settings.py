@@ -29,6 +29,8 @@ class TextSettings(Rewriting):
         super().__post_init__()
         if not isinstance(self.features, str):
             raise TermsieveError(f'Give features as in "words+chars", not as {self.features!r}.')
+        if "," in self.features:
+            raise TermsieveError(f"Join features with +, as in {self.features.replace(',', '+')}.")
         for name in self.features.split("+"):
             require_choice("feature", name, [*FEATURES, LEAD])
         if not self.feature_mask:

@@ -89,8 +89,9 @@ class Search:
         best, labels = self._walk(first)
         lead, before = self.trials.lead(labels, first), self.trials.macro_f1(first)
         evidence = (
-            f"{100 * lead.gain:+.1f} on their cross-validated macro-F1 of {100 * before:.1f}, "
-            f"where noise is {100 * lead.noise:.1f} (trials: {len(self.record)})"
+            f"{100 * lead.gain:+.2f} on their cross-validated macro-F1 of {100 * before:.1f}, "
+            f"where a clear gain is over {100 * LEAVE * lead.noise:.2f} "
+            f"(trials: {len(self.record)})"
         )
         if best is self.start:
             return best, (
