@@ -111,8 +111,9 @@ def zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
 
 def _allocate(make: Any, shape: Any, dtype: Any) -> np.ndarray:
     size = math.prod(map(int, shape)) if isinstance(shape, tuple) else shape
-    if size < SMALL_BYTES // 8 or (n_bytes := int(size) * np.dtype(dtype).itemsize) < SMALL_BYTES:
+    if size < SMALL_BYTES // 32:
         return make(shape, dtype)
+    n_bytes = int(size) * np.dtype(dtype).itemsize
     if fits(n_bytes):
         array, ticket, held = _fresh_pages(n_bytes, dtype), object(), budget().held
         held[ticket] = n_bytes
@@ -125,11 +126,11 @@ def _allocate(make: Any, shape: Any, dtype: Any) -> np.ndarray:
         return np.frombuffer(mmap.mmap(file.fileno(), n_bytes), dtype).reshape(shape)
 
 
-def short_lived_copy(values: np.ndarray) -> np.ndarray:
+def short_lived_copy(values: np.ndarray, dtype: Any) -> np.ndarray:
     """For many vectors that are soon dropped together."""
-    if values.nbytes < 8 * mmap.PAGESIZE:
-        return values.copy()
-    copy = _fresh_pages(values.nbytes, values.dtype)
+    if len(values) < 2 * mmap.PAGESIZE:
+        return values.astype(dtype)
+    copy = _fresh_pages(len(values) * np.dtype(dtype).itemsize, dtype)
     copy[:] = values
     return copy
 

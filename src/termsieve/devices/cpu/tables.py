@@ -109,6 +109,7 @@ def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
     classes, docs, sums, squares = (memory.empty(indptr[-1], kind) for kind in _CELL_TYPES)
     out, parts = (classes, docs, sums, squares), zip(firsts, found, places, strict=True)
     list(thread_map(lambda part: _sort_by_term(*part, indptr, out), parts))
+    del found, places, parts, terms, ranks  # they are as large as the tables
     doc_freq, totals = np.zeros(counts.n_terms, np.int64), np.zeros(counts.n_terms)
     _sum_by_term(indptr, docs, sums, doc_freq, totals)
     return ClassTables(indptr, classes, docs, sums, squares, doc_freq, totals, np.diff(bounds))

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
+from termsieve import memory
 from termsieve.devices.cpu.jit import loop, u64
 from termsieve.devices.cpu.keys import KeyTable, is_full, key_table
 from termsieve.devices.cpu.segmenter import Workspace, find_tokens, next_run, read_chars
 from termsieve.devices.cpu.terms import NOT_CACHED, list_bigrams, list_chars, list_words, tally
 from termsieve.devices.matrices import Csr
 from termsieve.devices.text_format import BIGRAMS, CHARS, ROOT, UNKNOWN, WORDS, TextRules, Texts
-from termsieve.memory import short_lived_copy
 
 _IDS_PER_BYTE = 3  # at most: the byte that ends a text also ends a row in each list
 
@@ -81,13 +81,14 @@ class Worker:
     def __init__(self, rules: TextRules, table: KeyTable, column_of: Array | None) -> None:
         self.table, self._rules = table, rules
         self._column_of = np.empty(0, np.int32) if column_of is None else column_of
-        self._cache = np.full(max(len(rules.lexicon.trie), ROOT + 1), NOT_CACHED, np.int32)
+        self._cache = memory.empty(max(len(rules.lexicon.trie), ROOT + 1), np.int32)
+        self._cache.fill(NOT_CACHED)
         n_columns = len(table.keys) if column_of is None else column_of.max() + 1
-        self._entry_of = np.zeros(n_columns, np.int32)
+        self._entry_of = memory.zeros(n_columns, np.int32)
         self._room = -1
 
     def count(self, texts: Texts) -> Csr:
-        """Without `column_of`, the columns are the ids of `table`."""
+        """Without `column_of`, the columns are the ids of `table`, and counts may be narrow."""
         self._make_room(texts)
         n_texts, done, (indices, counts) = texts.n_texts, 0, self._entries
         indptr, lengths = np.zeros(n_texts + 1, np.int64), np.empty(n_texts, np.int32)
@@ -98,7 +99,12 @@ class Worker:
                 break
             self._enlarge()
         n = indptr.item(-1)
-        indices, counts = short_lived_copy(indices[:n]), short_lived_copy(counts[:n])
+        # While a vocabulary grows, a whole corpus of pieces waits to be joined.
+        kind = np.int32 if len(self._column_of) else np.min_scalar_type(counts[:n].max(initial=0))
+        indices, counts = (
+            memory.short_lived_copy(indices[:n], np.int32),
+            memory.short_lived_copy(counts[:n], kind),
+        )
         return Csr(indptr, indices, counts, len(self._entry_of), lengths)
 
     def list_terms(self, texts: Texts) -> Array:
@@ -112,12 +118,12 @@ class Worker:
         if (size := texts.stream_size) <= self._room:
             return
         self._room = room = size + size // 4
-        ids, *self._entries = (np.empty(_IDS_PER_BYTE * room + 1, np.int32) for _ in range(3))
+        ids, *self._entries = (memory.empty(_IDS_PER_BYTE * room + 1, np.int32) for _ in range(3))
         cursors = np.empty(self._rules.features.bit_count(), np.int64)
         self._lists = _Lists(ids, cursors, np.empty(room + 1, np.int64), self._cache)
         self._work = Workspace.for_bytes(room)
 
     def _enlarge(self) -> None:
         self.table = key_table(self.table.used_keys(), 1)
-        self._entry_of = np.zeros(len(self.table.keys), np.int32)
+        self._entry_of = memory.zeros(len(self.table.keys), np.int32)
         self._cache[self._cache == UNKNOWN] = NOT_CACHED  # they found no room
