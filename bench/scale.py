@@ -69,9 +69,9 @@ def verdict(claim: str, figure: str, holds: bool) -> None:
 def size_of(path: Path) -> tuple[int, int, int, int]:
     """An encoded corpus's bytes of text, rows, distinct terms and bytes on disk."""
     corpus = termsieve.EncodedCorpus(path)
-    occurs = np.zeros(corpus.counts.n_terms, np.bool_)
-    for rows in corpus.counts.blocks():
-        occurs[corpus.counts.rows(*rows).indices] = True
+    occurs = np.zeros(corpus.stored.n_terms, np.bool_)
+    for rows in corpus.stored.blocks():
+        occurs[corpus.stored.rows(*rows).indices] = True
     disk = sum(file.stat().st_size for file in path.iterdir())
     return corpus.manifest.n_bytes - len(corpus), len(corpus), int(occurs.sum()), disk
 

@@ -111,9 +111,8 @@ def zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
 
 def _allocate(make: Any, shape: Any, dtype: Any) -> np.ndarray:
     size = math.prod(map(int, shape)) if isinstance(shape, tuple) else shape
-    if size < SMALL_BYTES // 32:
+    if size < SMALL_BYTES // 8 or (n_bytes := int(size) * np.dtype(dtype).itemsize) < SMALL_BYTES:
         return make(shape, dtype)
-    n_bytes = int(size) * np.dtype(dtype).itemsize
     if fits(n_bytes):
         array, ticket, held = _fresh_pages(n_bytes, dtype), object(), budget().held
         held[ticket] = n_bytes

@@ -81,10 +81,9 @@ class Worker:
     def __init__(self, rules: TextRules, table: KeyTable, column_of: Array | None) -> None:
         self.table, self._rules = table, rules
         self._column_of = np.empty(0, np.int32) if column_of is None else column_of
-        self._cache = memory.empty(max(len(rules.lexicon.trie), ROOT + 1), np.int32)
-        self._cache.fill(NOT_CACHED)
+        self._cache = np.full(max(len(rules.lexicon.trie), ROOT + 1), NOT_CACHED, np.int32)
         n_columns = len(table.keys) if column_of is None else column_of.max() + 1
-        self._entry_of = memory.zeros(n_columns, np.int32)
+        self._entry_of = np.zeros(n_columns, np.int32)
         self._room = -1
 
     def count(self, texts: Texts) -> Csr:
@@ -118,12 +117,12 @@ class Worker:
         if (size := texts.stream_size) <= self._room:
             return
         self._room = room = size + size // 4
-        ids, *self._entries = (memory.empty(_IDS_PER_BYTE * room + 1, np.int32) for _ in range(3))
+        ids, *self._entries = (np.empty(_IDS_PER_BYTE * room + 1, np.int32) for _ in range(3))
         cursors = np.empty(self._rules.features.bit_count(), np.int64)
         self._lists = _Lists(ids, cursors, np.empty(room + 1, np.int64), self._cache)
         self._work = Workspace.for_bytes(room)
 
     def _enlarge(self) -> None:
         self.table = key_table(self.table.used_keys(), 1)
-        self._entry_of = memory.zeros(len(self.table.keys), np.int32)
+        self._entry_of = np.zeros(len(self.table.keys), np.int32)
         self._cache[self._cache == UNKNOWN] = NOT_CACHED  # they found no room
