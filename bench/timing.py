@@ -67,9 +67,7 @@ def time_process(
 
 def _meter(words: list[str], limit: float | None, scratch: str) -> list[float]:
     how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "process_group": 0}
-    environment = os.environ | {
-        "JOBLIB_TEMP_FOLDER": scratch
-    }  # or a stopped peer would leave files
+    environment = os.environ | {"JOBLIB_TEMP_FOLDER": scratch}  # a stopped peer leaves files
     with subprocess.Popen([sys.executable, "-c", _METER, *words], env=environment, **how) as meter:
         try:
             figures, messages = meter.communicate(timeout=limit)

@@ -39,6 +39,8 @@ def test_train_repeats_exactly_and_reports_on_stderr(cli):
 def test_options_that_have_no_effect_are_named(cli):
     err = cli("train", TRAIN, "-o", "m", "--scorer", "chmi", "--rho", 0.2, "--kernel", "poly").err
     assert "No effect" in err and "--kernel" in err and "--rho" not in err
+    code, _, err = cli("train", TRAIN, "-o", "m", "--scorer", "chmi", "--param", "rho=0.2")
+    assert code == 0 and "No effect" not in err
 
 
 def test_rows_without_label_or_text_are_reported(cli):

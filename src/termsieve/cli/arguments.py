@@ -159,10 +159,11 @@ def spare_tables(output: Path | None, content: str) -> None:
         raise _would_replace(output, content)
 
 
-def spare_models(output: Path | None, content: str) -> None:
-    """Refuse to put something else in the place of a model, which is a zip file."""
+def spare_tables_and_models(output: Path | None, content: str) -> None:
+    """The same, and for a model too, which is a zip file."""
     from zipfile import is_zipfile
 
+    spare_tables(output, content)
     if output and output.is_file() and is_zipfile(output):
         raise _would_replace(output, content)
 

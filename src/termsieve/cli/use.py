@@ -18,8 +18,7 @@ from termsieve.cli.arguments import (
     Using,
     check_output,
     output_option,
-    spare_models,
-    spare_tables,
+    spare_tables_and_models,
     with_options,
 )
 from termsieve.cli.printing import print_explanation, print_figures
@@ -75,8 +74,7 @@ def predict(
     check_output(summary_file, data, model_file)
     if output and summary_file and output.resolve() == summary_file.resolve():
         raise TermsieveError(f"-o and --summary both name {output}. Change one.")
-    for spare in (spare_tables, spare_models):
-        spare(summary_file, "a summary in JSON")
+    spare_tables_and_models(summary_file, "a summary in JSON")
     source = reading.source(data, labelled=False, carry=list(carry) or None)
     model, summary = _load(model_file, where, source.n_bytes), Summary(min_confidence)
     check_request(model.calibration, top, min_confidence)
@@ -117,8 +115,7 @@ def evaluate(
     from termsieve.model.evaluation import find_outcomes
 
     check_output(report, data, model_file)
-    for spare in (spare_tables, spare_models):
-        spare(report, "an HTML page")
+    spare_tables_and_models(report, "an HTML page")
     source = reading.source(data, labelled=True)
     model = _load(model_file, where, source.n_bytes)
     with using.resources(where):

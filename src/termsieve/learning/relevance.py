@@ -35,11 +35,9 @@ def ignores(recipe: Recipe, name: str) -> bool:
 
 
 def warn_of_ignored(recipe: Recipe) -> None:
-    if idle := [
-        flag_of(name.replace("scorer_params", "param"))
-        for name in recipe.changed()
-        if ignores(recipe, name)
-    ]:
+    # A built-in scorer either reads its `scorer_params` or refuses them.
+    given = [name for name in recipe.changed() if name != "scorer_params"]
+    if idle := [flag_of(name) for name in given if ignores(recipe, name)]:
         logging.getLogger("termsieve").warning(
             "No effect with this scorer, weight, classifier and representation: %s.",
             ", ".join(idle),

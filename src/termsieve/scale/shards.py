@@ -55,7 +55,7 @@ class Joiner:
 
     def __init__(self, columns: Columns, keys: np.ndarray) -> None:
         self._columns = columns
-        self._table = key_table(keys, 0)
+        self._table = key_table(keys, 1)
 
     def append(self, counts: Csr, keys: np.ndarray) -> Arrays:
         """Returns what was added to each column."""

@@ -29,8 +29,6 @@ def on_host(column: Any) -> Any:
 
 def as_texts(column: Any) -> list[Texts]:
     """Batches from a list, or a NumPy, pandas, Arrow or cuDF column. A missing text is empty."""
-    if isinstance(column, list):
-        return [from_strings(column)]
     require_column(column)
     column = on_host(column)
     if hasattr(getattr(column, "array", None), "__arrow_array__"):  # pandas
