@@ -2,9 +2,12 @@
 
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +17,8 @@ import termsieve
 from termsieve import memory
 from termsieve.learning import room
 from termsieve.scale import MANIFEST, columns, layout
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 DIES_IN_A_SHARD = """
 import os, signal, sys, termsieve
@@ -83,16 +88,56 @@ def test_values_out_of_range_under_a_right_checksum(data, cli, monkeypatch, name
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": layout.VERSION + 1}, "Upgrade termsieve"),
+        ({"version": layout.VERSION + 1}, "reads up to .*Upgrade termsieve"),
         ({"jieba": "another"}, "another jieba"),
         ({"classes": 3}, "damaged"),
         ({"inputs": [1]}, "damaged"),
+        ({"n_shards": 1}, "damaged"),
     ],
 )
-def test_a_manifest_that_cannot_be_used(corpus, cli, change, message):
-    path = corpus / MANIFEST
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
-    assert message in cli("select", corpus, fails=True)
+def test_a_manifest_that_cannot_be_used_under_a_right_checksum(corpus, cli, change, message):
+    content = json.loads((corpus / MANIFEST).read_text()) | change
+    del content["checksum"]
+    content["checksum"] = zlib.crc32(json.dumps(content).encode())
+    (corpus / MANIFEST).write_text(json.dumps(content))
+    assert re.search(message, cli("select", corpus, fails=True))
+
+
+def with_each_bit_flipped(path):
+    content = path.read_bytes()
+    for bit in range(8 * len(content)):
+        flipped = bytearray(content)
+        flipped[bit // 8] ^= 1 << bit % 8
+        path.write_bytes(flipped)
+        yield content, flipped
+
+
+def test_every_flipped_bit_of_the_manifest_is_found(tmp_path):
+    termsieve.encode(["好吃", "a goal"], ["餐饮", "sport"], output=tmp_path, stop_words=["a"])
+    for content, flipped in with_each_bit_flipped(tmp_path / MANIFEST):
+        if flipped.lower() == content.lower() and json.loads(content) == parsed(flipped):
+            continue  # the case of a hexadecimal digit
+        with pytest.raises(termsieve.TermsieveError, match="is damaged"):
+            termsieve.EncodedCorpus(tmp_path)
+
+
+def parsed(content):
+    with suppress(ValueError):
+        return json.loads(content)
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_flipped_bit_with_no_checksum_loses_no_text_and_gives_no_traceback(tmp_path, version):
+    folder = shutil.copytree(FIXTURES / version / "corpus", tmp_path / "corpus")
+    n_texts = len(termsieve.EncodedCorpus(folder))
+    for _ in with_each_bit_flipped(folder / MANIFEST):
+        with suppress(termsieve.TermsieveError):
+            assert len(termsieve.EncodedCorpus(folder).labels) == n_texts
+
+
+def test_a_manifest_with_other_line_endings_opens(corpus, data, cli):
+    (corpus / MANIFEST).write_bytes((corpus / MANIFEST).read_bytes().replace(b"\n", b"\r\n"))
+    assert cli("select", corpus) == cli("select", data)
 
 
 def test_other_input_or_settings_leave_the_corpus_alone(corpus, data, cli):

@@ -76,13 +76,32 @@ def write_corpus(inputs: Inputs, folder: Path, options: EncodeOptions, labels: A
     with ExitStack() as stack:
         writer = Writer(folder, settings, stack)
         memory.budget().near = folder
-        rows = _Rows(inputs, labels, writer, folder)
-        apart = writer.manifest.openings_apart
-        for shard in count_shards(rows.new_texts(), settings, device, openings_apart=apart):
-            writer.append(shard, rows.take_labels(shard.counts.n_docs))
-        writer.manifest.inputs, writer.manifest.n_bytes = rows.origins, rows.n_bytes
-        writer.finish()
+        while True:
+            rows = _Rows(inputs, labels, writer, folder)
+            try:
+                _append_new(rows, writer, device)
+                break
+            except _OtherInputError as error:
+                if not writer.give_up_from(error.row):
+                    raise TermsieveError(
+                        f"{folder} was encoded from other input: row {error.row + 1:,} differs. "
+                        "Name another folder, or delete this one."
+                    ) from None
+        writer.finish(rows.classes, rows.origins, rows.n_bytes)
     return rows.n_read
+
+
+def _append_new(rows: "_Rows", writer: Writer, device: str) -> None:
+    settings, apart = writer.manifest.settings, writer.manifest.openings_apart
+    for shard in count_shards(rows.new_texts(), settings, device, openings_apart=apart):
+        writer.append(shard, rows.take_labels(shard.counts.n_docs))
+
+
+class _OtherInputError(Exception):
+    """A stored row is not the input's. This is known before any new row is given."""
+
+    def __init__(self, row: int) -> None:
+        self.row = row
 
 
 class _Rows:
@@ -90,12 +109,15 @@ class _Rows:
 
     def __init__(self, inputs: Inputs, labels: Any, writer: Writer, folder: Path) -> None:
         self._inputs, self._stored, self._folder = inputs, writer.stored, folder
-        self._classes = writer.manifest.classes
-        self._number_of = {name: number for number, name in enumerate(self._classes)}
+        self._number_of = {name: number for number, name in enumerate(writer.manifest.classes)}
         self._given = None if labels is None else self._renumber(*number_labels(labels))
         self._waiting: deque[np.ndarray] = deque()
         self.origins: list[dict[str, Any]] = []
         self.n_read = self.n_bytes = 0
+
+    @property
+    def classes(self) -> list[Any]:
+        return list(self._number_of)
 
     def new_texts(self) -> Iterator[Texts]:
         if n_stored := len(self._stored["labels"]):
@@ -115,7 +137,7 @@ class _Rows:
             name = str(path.absolute()) if path else ""
             self.origins.append({"path": name, "stamp": stamp, "rows": self.n_read - first})
         if self.n_read < n_stored:
-            raise self._changed(self.n_read)
+            raise _OtherInputError(self.n_read)
         if self._given is not None and len(self._given) != self.n_read:
             raise TermsieveError(
                 f"There are {self.n_read:,} texts but {len(self._given):,} labels."
@@ -137,19 +159,16 @@ class _Rows:
         return self._renumber(*number_batches([labels]))
 
     def _renumber(self, classes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        for name in (names := classes.tolist()):
-            if self._number_of.setdefault(name, len(self._classes)) == len(self._classes):
-                self._classes.append(name)
+        """Classes are numbered by their first rows, so a run that resumes numbers them alike."""
+        names, first_rows = classes.tolist(), np.full(len(classes) + 1, len(numbers))
+        if not all(name in self._number_of for name in names):
+            np.minimum.at(first_rows, numbers, np.arange(len(numbers)))
+            for number in first_rows[:-1].argsort():
+                self._number_of.setdefault(names[number], len(self._number_of))
         return np.array([*map(self._number_of.get, names), -1], np.int32)[numbers]
 
     def _compare(self, texts: Texts, numbers: np.ndarray) -> None:
         rows = slice(self.n_read, self.n_read + texts.n_texts)
         same = hash_texts(texts) == self._stored["hashes"][rows]
         if not (same := same & (numbers == self._stored["labels"][rows])).all():
-            raise self._changed(self.n_read + int(same.argmin()))
-
-    def _changed(self, row: int) -> TermsieveError:
-        return TermsieveError(
-            f"{self._folder} was encoded from other input: row {row + 1:,} differs. Name another "
-            "folder, or delete this one."
-        )
+            raise _OtherInputError(self.n_read + int(same.argmin()))

@@ -41,10 +41,11 @@ class Columns:
         return {name: map_file(file, TYPES[name]) for name, file in self.files.items()}
 
 
-def map_file(file: IO[bytes], dtype: str) -> np.ndarray:
-    """The whole values in a file, read-only. The file may then be closed."""
-    size = os.fstat(file.fileno()).st_size // np.dtype(dtype).itemsize
-    content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
+def map_file(file: IO[bytes], dtype: str, size: int | None = None) -> np.ndarray:
+    """The first `size` values in a file, or all, read-only. The file may then be closed."""
+    width = np.dtype(dtype).itemsize
+    size = os.fstat(file.fileno()).st_size // width if size is None else size
+    content = mmap.mmap(file.fileno(), size * width, access=mmap.ACCESS_READ) if size else b""
     return np.frombuffer(content, dtype, size)
 
 

@@ -19,7 +19,7 @@ from termsieve.options import TextOptions, flag_of
 from termsieve.progress import stage
 from termsieve.scale import MANIFEST, openings
 from termsieve.scale.columns import as_matrix
-from termsieve.scale.layout import Manifest, sound_part, stamp_of
+from termsieve.scale.layout import Manifest, columns_of, read_journal, sound_part, stamp_of
 from termsieve.text.counting import keep_features
 from termsieve.text.lead import LEAD
 from termsieve.text.settings import TextSettings
@@ -44,10 +44,17 @@ class EncodedCorpus:
                 f"{path} is unfinished. Run the same `termsieve encode` again, and it will go on."
             )
         with stage(f"Checking {self.path.name}"):
-            self._arrays, journal = sound_part(self.path, manifest, check=not _known_as)
+            journal = read_journal(self.path)[: manifest.n_shards]
+            journal = sound_part(self.path, manifest, journal, check=not _known_as)
         if len(journal) != manifest.n_shards:
             raise TermsieveError(
                 f"{path} is damaged from shard {len(journal) + 1} of {manifest.n_shards} on. Copy "
+                "it again, or mend it with the same `termsieve encode`."
+            )
+        self._arrays = columns_of(self.path, journal)
+        if len(self) != sum(one["rows"] for one in manifest.inputs):
+            raise TermsieveError(
+                f"{path} is damaged: {MANIFEST} gives another number of texts than it holds. Copy "
                 "it again, or mend it with the same `termsieve encode`."
             )
         self.settings, self.vocabulary = manifest.settings, Vocabulary(self._arrays["keys"])

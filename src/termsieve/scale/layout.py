@@ -1,14 +1,18 @@
 """The folder of an encoded corpus, and the checks that come before any use of it.
 
-    termsieve.json  the format version, text settings, classes and input files
+    termsieve.json  the format version, text settings, classes, input files and its own checksum
     NAME.bin        a column of columns.TYPES, shard after shard
     shards.bin      for each shard, where it ends in each column and its checksum there
 
-A shard counts once it is in shards.bin, which is written after it. The corpus is whole once
-termsieve.json gives the number of shards.
+A shard is stored once it is in shards.bin, which is written after it. It is part of the corpus
+once termsieve.json, which is replaced last, counts it in `n_shards`. Shards past that number are
+what an unfinished run left, and only `encode` looks at them.
 """
 
 import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,7 +29,8 @@ from termsieve.text.lexicon import jieba_digest
 from termsieve.text.settings import TextSettings
 from termsieve.threads import thread_map
 
-FORMAT, VERSION = "termsieve-corpus", 2
+FORMAT, VERSION = "termsieve-corpus", 3
+_UNCHECKED_VERSIONS = (1, 2)  # their manifests have no checksum
 JOURNAL = "shards.bin"
 RECORD = (2, len(TYPES))  # the shape of a shard's int64 values in the journal
 
@@ -42,36 +47,60 @@ class Manifest:
     def write(self, folder: Path) -> None:
         jieba = None if self.settings.segmented else jieba_digest()
         content = {"format": FORMAT, "version": VERSION, "jieba": jieba, **asdict(self)}
+        content["checksum"] = _checksum_of(content)
         with atomic_write(folder / MANIFEST) as file:
             file.write(json.dumps(content, indent=1).encode())
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        try:
+        with _damage_explained(folder):
             stored = json.loads((folder / MANIFEST).read_bytes())
-            expect(stored.pop("format") == FORMAT, "the format")
-            if (version := stored.pop("version")) > VERSION:
-                raise TermsieveError(
-                    f"{folder} has format version {version}, and this termsieve reads up to "
-                    f"{VERSION}. Upgrade termsieve."
-                )
-            if stored.pop("jieba") not in (None, jieba_digest()):
-                raise TermsieveError(
-                    f"{folder} was cut with another jieba dictionary than the installed one. "
-                    "Install that jieba, or encode the texts into a new folder."
-                )
+            expect(stored["format"] == FORMAT, "the format")
+            version, said = stored["version"], stored.pop("checksum", None)
+            intact = (
+                version in _UNCHECKED_VERSIONS if said is None else said == _checksum_of(stored)
+            )
+            later = version > VERSION
+        if later:
+            raise TermsieveError(
+                f"{folder} has format version {version}, and this termsieve reads up to "
+                f"{VERSION}. Upgrade termsieve."
+                if intact
+                else f"{folder / MANIFEST} is damaged, or has the later format version {version}. "
+                "Upgrade termsieve if a later one wrote it, or else copy it again."
+            )
+        with _damage_explained(folder):
+            expect(intact, "the checksum")
+            del stored["format"], stored["version"]
+            jieba = stored.pop("jieba")
             found = cls(**stored | {"settings": TextSettings.from_json(stored["settings"])})
             expect(len(set(found.classes)) == len(sorted(found.classes)), "the classes")
-            expect(all(one.keys() == {"path", "stamp", "rows"} for one in found.inputs), "an input")
+            for one in found.inputs:
+                expect(one.keys() == {"path", "stamp", "rows"}, "an input")
+                expect(type(one["path"]) is str and type(one["rows"]) is int, "an input")
             expect(type(found.n_bytes) is type(found.n_shards or 0) is int, "a size")
-        except TermsieveError:
-            raise
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
+        if jieba not in (None, jieba_digest()):
             raise TermsieveError(
-                f"{folder / MANIFEST} is damaged, or is not termsieve's ({error}). Copy it again, "
-                "or encode the texts into a new folder."
-            ) from error
+                f"{folder} was cut with another jieba dictionary than the installed one. "
+                "Install that jieba, or encode the texts into a new folder."
+            )
         return found
+
+
+def _checksum_of(content: dict[str, Any]) -> int:
+    """Of the values, so that a copy with other line endings still opens."""
+    return zlib.crc32(json.dumps(content).encode())
+
+
+@contextmanager
+def _damage_explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise TermsieveError(
+            f"{folder / MANIFEST} is damaged, or is not termsieve's ({error}). Copy it again, "
+            "or encode the texts into a new folder."
+        ) from error
 
 
 def stamp_of(path: Path) -> list[int] | None:
@@ -83,13 +112,17 @@ def file_of(folder: Path, column: str) -> Path:
     return folder / f"{column}.bin"
 
 
+def read_journal(folder: Path) -> np.ndarray:
+    """A record for each shard that was stored."""
+    values, width = _map(folder / JOURNAL, "<i8"), np.prod(RECORD)
+    return values[: len(values) // width * width].reshape(-1, *RECORD).copy()
+
+
 def sound_part(
-    folder: Path, manifest: Manifest, *, check: bool = True
-) -> tuple[Arrays, np.ndarray]:
-    """The columns and the journal, up to the first shard that is unfinished or damaged."""
+    folder: Path, manifest: Manifest, journal: np.ndarray, *, check: bool = True
+) -> np.ndarray:
+    """The records up to the first whose shard is unfinished or damaged."""
     arrays = {name: _map(file_of(folder, name), dtype) for name, dtype in TYPES.items()}
-    journal, width = _map(folder / JOURNAL, "<i8"), np.prod(RECORD)
-    journal = journal[: len(journal) // width * width].reshape(-1, *RECORD).copy()
     bounds = np.vstack([np.zeros(len(TYPES), np.int64), journal[:, 0]])
 
     def is_sound(i: int) -> bool:
@@ -97,21 +130,36 @@ def sound_part(
         if not all(0 <= at.start <= at.stop <= len(arrays[name]) for name, at in spans.items()):
             return False
         shard = {name: arrays[name][at] for name, at in spans.items()}
+        # An unfinished run has not named its classes. Its labels are compared with the input.
+        n_classes = len(manifest.classes) if i < (manifest.n_shards or 0) else np.inf
         return not check or (
             list(map(checksum, shard.values())) == journal[i, 1].tolist()
             and _is_in_range(shard, spans, manifest)
+            and bool(((shard["labels"] >= -1) & (shard["labels"] < n_classes)).all())
         )
 
-    n_sound = [*thread_map(is_sound, range(len(journal))), False].index(False)
-    sizes = zip(TYPES, bounds[n_sound], strict=True)
-    return {name: arrays[name][:size] for name, size in sizes}, journal[:n_sound]
+    return journal[: [*thread_map(is_sound, range(len(journal))), False].index(False)]
 
 
-def _map(path: Path, dtype: str) -> np.ndarray:
+def row_ends(journal: np.ndarray) -> np.ndarray:
+    """How many rows there are up to the end of each shard."""
+    return journal[:, 0, list(TYPES).index("labels")]
+
+
+def columns_of(folder: Path, journal: np.ndarray) -> Arrays:
+    """The columns as far as these sound shards go. What follows is not mapped, and can be cut."""
+    sizes = journal[-1, 0].tolist() if len(journal) else [0] * len(TYPES)
+    return {
+        name: _map(file_of(folder, name), dtype, size)
+        for (name, dtype), size in zip(TYPES.items(), sizes, strict=True)
+    }
+
+
+def _map(path: Path, dtype: str, size: int | None = None) -> np.ndarray:
     if not path.exists():
         return np.empty(0, dtype)
     with path.open("rb") as file:
-        return map_file(file, dtype)
+        return map_file(file, dtype, size)
 
 
 def _is_in_range(shard: Arrays, spans: dict[str, slice], manifest: Manifest) -> bool:
@@ -129,6 +177,5 @@ def _is_in_range(shard: Arrays, spans: dict[str, slice], manifest: Manifest) -> 
         and (
             shard["counts"].all() if manifest.openings_apart else shard["counts"].min(initial=1) > 0
         )
-        and ((shard["labels"] >= -1) & (shard["labels"] < len(manifest.classes))).all()
         and ((keys > 0) & (made_of < spans["keys"].start + np.arange(len(keys)))).all()
     )

@@ -3,7 +3,9 @@
 import os
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +13,26 @@ from termsieve.errors import TermsieveError
 from termsieve.scale import MANIFEST
 from termsieve.scale.columns import TYPES, Columns, checksum
 from termsieve.scale.encoded import conflict, differences
-from termsieve.scale.layout import JOURNAL, Manifest, file_of, sound_part
+from termsieve.scale.layout import (
+    JOURNAL,
+    Manifest,
+    columns_of,
+    file_of,
+    read_journal,
+    row_ends,
+    sound_part,
+)
 from termsieve.scale.openings import can_stay_apart
 from termsieve.scale.shards import Joiner, Shard
 from termsieve.text.settings import TextSettings
 
 
 class Writer:
-    """`stored` has the rows that are there already. Nothing changes before the first `append`."""
+    """`stored` has the rows that are there already. Nothing changes before the first `append`.
+
+    A finished corpus stays as it is until `finish`: new shards go past the end that its manifest
+    gives.
+    """
 
     def __init__(self, folder: Path, settings: TextSettings, stack: ExitStack) -> None:
         self._folder = folder
@@ -33,18 +47,23 @@ class Writer:
                 f"{folder} was encoded {conflict(names[0], self.manifest.settings, settings)}. "
                 "Give the same options, or name another folder."
             )
-        self.stored, journal = sound_part(folder, self.manifest)
-        self._n_shards, self._journal_bytes = len(journal), journal.nbytes
-        self._n_classes_written = len(self.manifest.classes)
+        self._keep(sound_part(folder, self.manifest, read_journal(folder)))
+        if self._n_shards < (self.manifest.n_shards or 0):  # damaged, so unfinished until mended
+            self.manifest.n_shards = None
         files = {name: stack.enter_context(file_of(folder, name).open("a+b")) for name in TYPES}
         self._columns = Columns(files)
         self._joiner: Joiner | None = None
 
+    def give_up_from(self, row: int) -> bool:
+        """Forget the shards from the one with `row` on, if a failed append left them."""
+        n_before = int(np.searchsorted(row_ends(self._kept), row, side="right"))
+        if self.manifest.n_shards is None or n_before < self.manifest.n_shards:
+            return False
+        self._keep(self._kept[:n_before])
+        return True
+
     def append(self, shard: Shard, labels: np.ndarray) -> None:
-        columns, n_classes = self._columns, len(self.manifest.classes)
-        if self._joiner is None or n_classes > self._n_classes_written:
-            self.manifest.n_shards, self._n_classes_written = None, n_classes
-            self.manifest.write(self._folder)
+        columns = self._columns
         if self._joiner is None:
             self._drop_the_rest()
             self._joiner = Joiner(columns, self.stored["keys"])
@@ -56,17 +75,26 @@ class Writer:
         self._journal.flush()
         self._n_shards += 1
 
-    def finish(self) -> None:
+    def finish(self, classes: list[Any], inputs: list[dict[str, Any]], n_bytes: int) -> None:
+        """Make all the shards the corpus, in one step."""
         if self._joiner is None:
             self._drop_the_rest()
         for file in (*self._columns.files.values(), self._journal):
             os.fsync(file.fileno())
-        self.manifest.n_shards = self._n_shards
-        self.manifest.write(self._folder)
+        whole = replace(
+            self.manifest, classes=classes, inputs=inputs, n_bytes=n_bytes, n_shards=self._n_shards
+        )
+        whole.write(self._folder)
+
+    def _keep(self, journal: np.ndarray) -> None:
+        self._kept, self._n_shards = journal, len(journal)
+        self.stored = columns_of(self._folder, journal)
 
     def _drop_the_rest(self) -> None:
-        """Whatever follows the last sound shard."""
-        self._journal.truncate(self._journal_bytes)
+        """Whatever follows the shards that are kept."""
+        if self.manifest.n_shards is None:
+            self.manifest.write(self._folder)
+        self._journal.truncate(self._kept.nbytes)
         self._columns.cut({name: len(values) for name, values in self.stored.items()})
 
 
