@@ -14,7 +14,7 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 import termsieve
 from termsieve import TermsieveError, TextClassifier
-from termsieve.cli.app import app
+from termsieve.cli.app import app, run
 from termsieve.dataset import sample
 from termsieve.devices.matrices import Csr
 from termsieve.studies import inputs
@@ -111,6 +111,43 @@ def test_copies_and_groups_stay_together(tmp_path):
             assert held.mean() == pytest.approx(how.get("holdout", 0.2), abs=0.07)
 
 
+@pytest.mark.parametrize("from_file", [True, False])
+def test_groups_keep_their_values_as_typed(tmp_path, from_file):
+    spellings = ["1", "01", "1.0", "true"]
+    groups = np.repeat(spellings, 40).tolist()
+    data = write_csv(tmp_path / "d.csv", text=TEXTS, label=LABELS, author=groups)
+    how = {"data": TEXTS, "labels": LABELS, "groups": groups}
+    how = {"data": data, "group_column": "author"} if from_file else how
+    folds = termsieve.sweep(**how, k=20, folds=4).plan.folds
+    assert sorted(split.held.tolist() for split in folds) == np.arange(160).reshape(4, 40).tolist()
+
+
+@pytest.mark.parametrize("more", [[], ["--auto", "--trials", "2"], ["--calibrate"]])
+def test_train_leaves_out_the_rows_marked_test(tmp_path, more):
+    parts = np.resize(["train", " Test", "dev"], len(TEXTS))
+    labels = np.array([LABELS[0], "only in the test set", *LABELS[2:]], object)
+    kept = parts != " Test"
+    marked = write_csv(tmp_path / "all.csv", text=TEXTS, label=labels, part=parts)
+    alone = write_csv(tmp_path / "train.csv", text=TEXTS[kept], label=labels[kept])
+    assert run(["train", str(marked), "-o", f"{tmp_path}/a", "--split-column", "part", *more]) == 0
+    assert run(["train", str(alone), "-o", f"{tmp_path}/b", *more]) == 0
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (["test"] * 3, "fewer than two classes"),
+        (["train", "train", "test"], "fewer than two classes"),
+        (["train", "", "train"], "train, dev or test"),
+    ],
+)
+def test_train_refuses_a_split_that_it_cannot_use(tmp_path, capsys, parts, message):
+    data = write_csv(tmp_path / "d.csv", text=TEXTS[:3], label="aab", part=parts)
+    assert run(["train", str(data), "-o", f"{tmp_path}/m", "--split-column", "part"]) == 1
+    assert message in capsys.readouterr().err
+
+
 def test_a_cell_does_not_depend_on_the_others():
     alone = termsieve.sweep(TEXTS, LABELS, k=30, features="chars", classifier="nb")
     wide = termsieve.sweep(TEXTS, LABELS, k="90,30", features="words,chars", classifier="svm,nb")
@@ -188,6 +225,30 @@ def test_ranges_and_ignored_axes():
     assert termsieve.sweep(TEXTS, LABELS, scorer="chi,ig,df", k="all").n_run == 5
 
 
+def test_repeated_axes_add_up_and_patterns_do_not_vary():
+    grid = Grid.of({"scorer": ("chi", "ig,df"), "k": ("10:20:10", "10"), "strip": ["a,b", "c"]})
+    assert [(recipe.scorer, recipe.k, recipe.strip) for recipe in grid.recipes] == [
+        (scorer, k, ("a,b", "c")) for scorer in ("chi", "ig", "df") for k in (10, 20)
+    ]
+
+
+def test_a_repeated_parameter_adds_up(tmp_path):
+    (tmp_path / "s.py").write_text("def mine(t, xp, p):\n    return t.A ** p / (t.B + 1)\n")
+    options = [
+        "--scorer",
+        f"{tmp_path}/s.py:mine",
+        "--k",
+        "9",
+        "--param",
+        "p=1",
+        "--param",
+        "p=2,3",
+    ]
+    assert run(["sweep", str(sample.TRAIN), "-o", f"{tmp_path}/run", *options]) == 0
+    rows = read_csv(tmp_path / "run/results.csv")
+    assert sorted(row["scorer_params"] for row in rows) == ["p=1", "p=2", "p=3"]
+
+
 def test_an_ignored_option_has_no_effect():
     others = {"rho": 0.9, "alpha": 0.1, "m": 5, "idf": "plain", "tf": "count", "C": 0.01}
     others |= {"kernel": "poly", "smoothing": 9.0, "neighbours": 1, "dimensions": 2}
@@ -215,6 +276,9 @@ def test_an_ignored_option_has_no_effect():
         ({"folds": 1}, "--folds must be"),
         ({"baseline": "chi,ig"}, "one value"),
         ({"group_column": "author"}, "no column 'author'.*--group-column"),
+        ({"groups": [1, 2]}, "160 texts, but groups has 2"),
+        ({"groups": "author"}, "one value for each text"),
+        ({"groups": [[1]] * 160}, "strings or numbers"),
         ({"split_column": "label"}, "train, dev or test"),
         ({"threshold": 1e9}, "Every configuration failed.*threshold"),
     ],

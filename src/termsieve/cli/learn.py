@@ -20,6 +20,7 @@ from termsieve.cli.arguments import (
     with_options,
 )
 from termsieve.options import Recipe, TermListOptions, TrainOptions
+from termsieve.studies.design import SplitOptions
 
 log = logging.getLogger("termsieve")
 
@@ -27,9 +28,17 @@ log = logging.getLogger("termsieve")
 @click.command(epilog=DATA_HELP)
 @DATA
 @output_option("MODEL", "The file to write.")
-@with_options(options=TrainOptions, reading=Reading, using=Using)
-def train(data: Path, output: Path, options: TrainOptions, reading: Reading, using: Using) -> None:
+@with_options(options=TrainOptions, reading=Reading, split=SplitOptions, using=Using)
+def train(
+    data: Path,
+    output: Path,
+    options: TrainOptions,
+    reading: Reading,
+    split: SplitOptions,
+    using: Using,
+) -> None:
     """Train a classifier on a labelled corpus, and save it."""
+    from termsieve.studies.marks import marked_test, read_marks
     from termsieve.studies.train import train_on
 
     check_output(output, data, *files_named_by(options))
@@ -38,7 +47,11 @@ def train(data: Path, output: Path, options: TrainOptions, reading: Reading, usi
         typed = [spec.name for spec in fields(Recipe) if spec.name in options.typed]
         options.fixed = ",".join([*options.fixed_names, *typed])
     with using.resources(options):
-        model = train_on(reading.source(data, labelled=True), options)
+        source, is_test = reading.source(data, labelled=True), None
+        if split.split_column:
+            marks = read_marks(data, "split_column", split.split_column, vars(reading))
+            is_test = marked_test(marks)
+        model = train_on(source, options, is_test=is_test)
     model.save(output)
     sizes = model.facts["texts"], len(model.classes), len(model.terms)
     log.info("Saved %s: %s texts, %s classes, %s terms.", output, *(f"{n:,}" for n in sizes))

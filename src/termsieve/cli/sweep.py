@@ -1,6 +1,7 @@
 """The command that compares configurations."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,11 +48,20 @@ def sweep(data: Path, output: Path, grid: Path | None, using: Using, **given: An
         if spec.name in options and isinstance(spec.metadata["allowed"], Limit):
             options[spec.name] = number_or_text(options[spec.name])
     if pairs := options.get("scorer_params"):
-        options["scorer_params"] = parse_pairs(pairs)
+        options["scorer_params"] = _parameter_axes(pairs)
     with using.resources(DeviceOptions(device=options.get("device", "auto"))):
         found = sweeping.sweep(data, output=output, grid=grid, **options)
     _print_leaders(found)
     logging.getLogger("termsieve").info("Wrote results.csv, report.html and more in %s.", output)
+
+
+def _parameter_axes(pairs: Iterable[str]) -> dict[str, list[str]]:
+    """`--param p=1 --param p=2` adds up, as any other axis does."""
+    axes: dict[str, list[str]] = {}
+    for pair in pairs:
+        for name, values in parse_pairs([pair]).items():
+            axes.setdefault(name, []).append(values)
+    return axes
 
 
 def _print_leaders(found: "Sweep") -> None:

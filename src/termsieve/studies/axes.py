@@ -27,10 +27,12 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def values_of(name: str, given: Any) -> list[Any]:
-    """The values that `given` stands for: it is one, or a list, or text such as `1:9:2,all`."""
+    """The values in `given`, which is one, text such as `1:9:2,all`, or a list of either."""
     spec = SPECS[name]
     if name == "scorer_params":
         return _parameter_sets(given)
+    if name == "strip" and _is_list(given):  # several patterns, which all apply
+        return [tuple(given) or None]
     if name in FIXED and _is_list(given):
         raise TermsieveError(f"{flag_of(name)} is the same for a whole sweep. Give one value.")
     if name in FIXED:

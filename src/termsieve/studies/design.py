@@ -13,14 +13,20 @@ _PART = Limit("a share between 0 and 1, such as 0.3", lambda x: SHARE.allows(x) 
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Design(Options):
+class SplitOptions(Options):
+    split_column: str | None = option(
+        None, "A column that marks each row train or test. Test rows are not trained on."
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Design(SplitOptions):
     """How the data is split, and how configurations are compared."""
 
     folds: int = option(5, "The number of stratified folds.", _FOLDS)
     holdout: float | None = option(None, "Hold out this share at random instead of folds.", _PART)
     repeats: int | None = option(None, "Split so many times: once, or 5 with --holdout.", COUNT)
     test: Any = option(None, "A test set. It is scored, and has no say in the choice.")
-    split_column: str | None = option(None, "A column that marks each row train or test.")
     group_column: str | None = option(None, "Rows that share a value here stay in one fold.")
     metric: str = option("macro_f1", "What the best is best at.", METRICS)
     baseline: str | None = option(None, "Compare with this scorer, or with OPTION=VALUE.")

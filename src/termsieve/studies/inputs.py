@@ -10,21 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from termsieve.corpus import read_corpus
 from termsieve.dataset.counted import Dataset, count_corpus, labelled_dataset
 from termsieve.dataset.labels import LabelledTexts, merge_labels, number_labels
 from termsieve.dataset.source import Part, Source
 from termsieve.devices.base import Device
 from termsieve.errors import TermsieveError
-from termsieve.options import flag_of
 from termsieve.studies.design import Design
+from termsieve.studies.marks import marked_test, number_marks, read_marks
 from termsieve.text.settings import TextSettings
 
 if TYPE_CHECKING:
     from termsieve.scale.encoded import EncodedCorpus
-
-_IS_TEST = dict.fromkeys(("train", "training", "dev", "val", "valid", "validation"), False)
-_IS_TEST |= dict.fromkeys(("test", "testing"), True)
 
 
 @dataclass
@@ -55,9 +51,9 @@ class Inputs:
             if not source.encoded:  # a wrong test file should fail before DATA is counted
                 next(source.parts(), None)
         if design.group_column:
-            groups = _read_column(data, "group_column", design.group_column, how)
+            groups = read_marks(data, "group_column", design.group_column, how)
         if design.split_column:
-            split = _read_column(data, "split_column", design.split_column, how)
+            split = read_marks(data, "split_column", design.split_column, how)
         return cls(Path(data).absolute().name, sources, None, groups, split)
 
     @classmethod
@@ -138,27 +134,19 @@ class Inputs:
         """Which rows are the test set's."""
         if self.split is None:
             return np.arange(sum(self.sizes)) >= self.sizes[0]
-        names, numbers = self._numbered(self.split, "split")
-        found = [str(name).strip().lower() for name in names] + [""] * bool((numbers < 0).any())
-        if odd := [name for name in found if name not in _IS_TEST]:
-            raise TermsieveError(
-                f"A row's split is {odd[0]!r}. Mark each row train, dev or test, or give a column "
-                "of other values as --group-column."
-            )
-        return np.array([_IS_TEST[name] for name in found])[numbers]
+        return self._for_each_text(marked_test(self.split), "split")
 
     def group_numbers(self) -> np.ndarray:
         """Each row's group, or -1."""
-        numbers = self._numbered(self.groups, "groups")[1]
+        numbers = self._for_each_text(number_marks(self.groups, "groups")[1], "groups")
         return np.pad(numbers, (0, sum(self.sizes[1:])), constant_values=-1)
 
-    def _numbered(self, column: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
-        names, numbers = number_labels(column)
-        if len(numbers) != self.sizes[0]:
+    def _for_each_text(self, values: np.ndarray, name: str) -> np.ndarray:
+        if len(values) != self.sizes[0]:
             raise TermsieveError(
-                f"There are {self.sizes[0]:,} texts, but {name} has {len(numbers):,} values."
+                f"There are {self.sizes[0]:,} texts, but {name} has {len(values):,} values."
             )
-        return names, numbers
+        return values
 
 
 def is_path(value: Any) -> bool:
@@ -170,13 +158,3 @@ def _listed(labels: Any, source: Source) -> list[Any]:
     if len(numbers) != (n_texts := sum(texts.n_texts for texts in source.texts())):
         raise TermsieveError(f"There are {n_texts:,} texts but {len(numbers):,} labels.")
     return np.array([*classes.tolist(), None], object)[numbers].tolist()
-
-
-def _read_column(path: Any, option: str, column: str, how: dict[str, Any]) -> list[Any]:
-    if not Path(path).is_file():
-        raise TermsieveError(f"{flag_of(option)} needs a file with columns, and {path} is not one.")
-    try:
-        batches = read_corpus(path, labelled=True, **how | {"label_column": column})
-    except TermsieveError as error:
-        raise TermsieveError(str(error).replace("--label-column", flag_of(option))) from error
-    return [value for batch in batches for value in batch.labels.to_pylist()]  # type: ignore[union-attr]

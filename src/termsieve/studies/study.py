@@ -39,7 +39,8 @@ class Study:
         with self.clock.timing("Splits and class tables"):
             copies = copy_groups(words.moved(dataset.device.download))
             groups = None if inputs.groups is None else inputs.group_numbers()[dataset.rows]
-            is_test = inputs.test_rows()[dataset.rows]
+            self.is_test = inputs.test_rows()
+            is_test = self.is_test[dataset.rows]
             self.plan = make_plan(self.labels, copies, groups, is_test, design, recipes[0].seed)
         self.digest = digest(inputs.digest, self.classes, self.labels, dataset.rows)
 

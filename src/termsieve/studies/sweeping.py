@@ -23,6 +23,7 @@ from termsieve.studies.folder import REPORT, open_store, write_results
 from termsieve.studies.grid import Grid
 from termsieve.studies.identity import pinned, recipe_digests
 from termsieve.studies.inputs import Inputs
+from termsieve.studies.marks import without_test_rows
 from termsieve.studies.remote import jobs_on, require_portable
 from termsieve.studies.report.of_sweep import write_sweep_report
 from termsieve.studies.report.page import chart_library
@@ -83,7 +84,7 @@ def sweep(
             raise TermsieveError(f"Every configuration failed. The first: {standings[0].error}")
         dataset = study.dataset(standings[0].recipe)
         with study.clock.timing("The final model"):
-            training = dataset.take(study.plan.train) if study.plan.test else dataset
+            training = without_test_rows(dataset, study.is_test)
             model = fit_model(training, standings[0].recipe)
         found = Sweep(standings, model, study.classes, study.plan, design, n_run)
         if folder:

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from termsieve.dataset.source import Source
 from termsieve.learning import training
 from termsieve.model.fitted import Model
 from termsieve.options import TrainOptions
+from termsieve.studies.marks import without_test_rows
 
 
 def train(texts: Any, labels: Any, **options: Any) -> Model:
@@ -16,10 +19,15 @@ def train(texts: Any, labels: Any, **options: Any) -> Model:
     return train_on(Source.of_texts(texts), TrainOptions.named(options), labels)
 
 
-def train_on(source: Source, options: TrainOptions, labels: Any = None) -> Model:
-    """`labels` are for a source that has none of its own."""
-    if not options.check().auto:
-        return training.train(source, options, labels)
-    from termsieve.studies.auto.search import search_and_train
+def train_on(
+    source: Source, options: TrainOptions, labels: Any = None, is_test: np.ndarray | None = None
+) -> Model:
+    """`labels` are for a source that has none of its own. Rows that are `is_test` are left out."""
+    if options.check().auto:
+        from termsieve.studies.auto.search import search_and_train
 
-    return search_and_train(source, options, labels)
+        return search_and_train(source, options, labels, is_test)
+    if is_test is None:
+        return training.train(source, options, labels)
+    dataset = without_test_rows(training.count_for(source, options, labels), is_test)
+    return training.fit_model(dataset, options, spend=True)

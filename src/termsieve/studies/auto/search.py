@@ -22,6 +22,7 @@ from termsieve.progress import stage
 from termsieve.studies.auto.moves import ALL_FEATURES, Change, Moves, fixed_options
 from termsieve.studies.auto.trials import Candidate, Trials, with_features
 from termsieve.studies.grid import key_of
+from termsieve.studies.marks import without_test_rows
 
 log = logging.getLogger("termsieve")
 
@@ -31,14 +32,16 @@ STEP = 0.5  # a candidate this far ahead becomes the best so far
 LEAVE = 1.645  # the best must be this far ahead of the defaults: 5%, one-sided
 
 
-def search_and_train(source: Source, options: TrainOptions, labels: Any) -> Model:
+def search_and_train(
+    source: Source, options: TrainOptions, labels: Any, is_test: np.ndarray | None = None
+) -> Model:
     """The model's `facts["auto"]` has every trial, and the reason for the choice."""
     budget, recipe = Budget(options), Recipe.taken_from(source.adapt(options))
     fixed = fixed_options(recipe, options)
     if source.encoded and not source.encoded.has(ALL_FEATURES):
         fixed.add("features")
     counted = recipe if "features" in fixed else replace(recipe, features=ALL_FEATURES)
-    dataset = training.count_for(source, counted, labels)
+    dataset = without_test_rows(training.count_for(source, counted, labels), is_test)
     search = Search(Trials(dataset, recipe.seed), Candidate(recipe), fixed, budget)
     chosen, reason = search.run()
     trials = search.record
