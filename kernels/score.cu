@@ -12,8 +12,7 @@ extern "C" __global__ void score_terms(const i64* indptr, const int* classes, co
   double df = doc_freq[term], S = total_counts[term], cf = end - cell;
   double n_docs = 0;
   for (int c = 0; c < n_classes; c++) n_docs += class_sizes[c];
-  bool take_max = !class_weights;
-  double score = take_max ? -infinity() : 0;
+  double score = 0, best = df > 0 ? -infinity() : 0;
   for (int c = 0; c < n_classes && df > 0; c++) {
     double A = 0, T = 0, Q = 0;
     if (cell < end && classes[cell] == c) {
@@ -22,11 +21,9 @@ extern "C" __global__ void score_terms(const i64* indptr, const int* classes, co
     }
     double value = formula(A, T, Q, class_sizes[c], df, S, cf, n_docs, n_classes);
     if (value == -infinity()) continue;  // the class takes no part
-    if (!take_max) {
-      score += class_weights[c] * value;
-    } else if (value > score || value != value) {  // a NaN must reach the host, which reports it
-      score = value;
-    }
+    if (class_weights) score += class_weights[c] * value;
+    if (value > best || value != value) best = value;  // the host must see a NaN, to report it
   }
-  scores[term] = score == -infinity() ? 0 : score;
+  bool summed = class_weights && best != -infinity();
+  scores[term] = summed ? score + 0 * score : best;  // NaN if the sum overflowed
 }

@@ -5,6 +5,7 @@ from numbers import Integral
 
 import numpy as np
 
+from termsieve.devices.formula import SKIPPED
 from termsieve.errors import TermsieveError
 from termsieve.options import SelectionOptions
 
@@ -37,6 +38,12 @@ def within_df_limits(doc_freq: np.ndarray, n_docs: int, options: SelectionOption
 
 
 def above_threshold(scores: np.ndarray, columns: np.ndarray, threshold: float | None) -> np.ndarray:
+    """The columns that some class scores, and that reach any threshold."""
+    if not len(columns := columns[scores[columns] > SKIPPED]):
+        raise TermsieveError(
+            "No term is left: within --min-df and --max-df, the scorer gives xp.skip for every "
+            "term and class. Loosen its condition."
+        )
     if threshold is None:
         return columns
     passing = columns[rounded(scores[columns]) >= rounded(np.array([float(threshold)]))]

@@ -33,14 +33,18 @@ class Scorer:
         return cls(name, formula, combine or getattr(function, "combine", "max"))
 
     def score(self, tables: ClassTables, device: Device) -> np.ndarray:
-        """One score for each term. With round-robin, that is the best of its classes."""
+        """One score for each term: SKIPPED if every class skips it, and otherwise finite.
+
+        With round-robin, that is the best of its classes.
+        """
         sizes = device.download(tables.class_sizes)
         weights = {"sum": np.ones(len(sizes)), "weighted": sizes / sizes.sum()}.get(self.combine)
         scores = device.download(device.score(tables, self.formula, weights))
-        if not np.isfinite(scores).all():
+        if n_faulty := np.isnan(scores).sum():
             raise TermsieveError(
-                f"The scorer {self.name} gave NaN or infinity for {(~np.isfinite(scores)).sum():,} "
-                "terms. Use xp.ratio, xp.xlog or xp.where to handle counts of zero."
+                f"The scorer {self.name} gave NaN or infinity for {n_faulty:,} terms. Use "
+                "xp.ratio, xp.xlog or xp.where to handle counts of zero, and xp.skip to leave a "
+                "class out."
             )
         return scores
 

@@ -13,7 +13,7 @@ from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import loop, u64
 from termsieve.devices.cpu.keys import KeyTable, intern, key_table
-from termsieve.devices.formula import C_FUNCTIONS, Cells, Formula, Operations
+from termsieve.devices.formula import ARITHMETIC, Formula
 from termsieve.devices.matrices import ClassTables
 from termsieve.threads import thread_map
 
@@ -21,30 +21,25 @@ _BLOCK_TERMS = 1 << 14
 _BLOCK_CELLS = 1 << 20  # the most that a block's rows of empty cells may hold
 
 
-class _NumPyOperations(Operations):
-    def __init__(self) -> None:
-        for name in (*C_FUNCTIONS, "where"):
-            setattr(self, name, getattr(np, name, _normal_quantile))
+def _apply(operation: str, operands: list[Any]) -> Array:
+    if operation in ARITHMETIC:  # a test's result is a number too
+        operands = [np.asarray(operand, np.float64) for operand in operands]
+    if operation == "normal_quantile":
+        from scipy.special import ndtri
 
-
-def _normal_quantile(p: Array) -> Array:
-    from scipy.special import ndtri
-
-    return ndtri(p)
-
-
-_XP = _NumPyOperations()
+        return ndtri(*operands)
+    return getattr(np, operation)(*operands)
 
 
 def _evaluate(formula: Formula, shape: tuple[int, ...], **inputs: Callable[[], Any]) -> Array:
-    """Only the inputs that the formula reads are made."""
+    """Only the inputs that the formula reads are made, and no array is kept past its last use."""
     values = {name: np.asarray(inputs[name](), np.float64) for name in formula.inputs}
-    out = np.empty(shape)
     with np.errstate(all="ignore"):
-        out[...] = formula.function(
-            Cells(_XP, **dict.fromkeys(inputs, np.float64(0)) | values), _XP
-        )
-    return out
+        for step in formula.steps:
+            operands = [values[x] if isinstance(x, str) else x for x in step.operands]
+            values = {k: v for k, v in values.items() if formula.last_reads.get(k, step) != step}
+            values[step.name] = result = _apply(step.operation, operands)
+    return result if result.shape == shape else np.full(shape, result)
 
 
 def score_cells(tables: ClassTables, formula: Formula, terms: slice | None = None) -> Array:
@@ -97,17 +92,21 @@ def _combine(
 ) -> None:
     for term in range(len(out)):
         row, cell, end = empty[groups[term]], indptr[term], indptr[term + 1]
-        score = 0.0 if len(weights) else -np.inf
-        for c in range(len(row) if cell < end else 0):
+        out[term] = 0.0
+        if cell == end:
+            continue
+        score, best = 0.0, -np.inf
+        for c in range(len(row)):
             value = row[c]
             if cell < end and classes[u64(cell)] == c:
                 value = filled[u64(cell - indptr[0])]
                 cell += 1
             if len(weights):
                 score += 0.0 if value == -np.inf else weights[c] * value
-            elif value > score or value != value:  # a NaN must reach the caller, who reports it
-                score = value
-        out[term] = 0.0 if score == -np.inf else score
+            if value > best or value != value:  # a NaN must reach the caller, who reports it
+                best = value
+        summed = len(weights) > 0 and best != -np.inf
+        out[term] = score + 0.0 * score if summed else best  # NaN if the sum overflowed
 
 
 def score(tables: ClassTables, formula: Formula, weights: Array | None) -> Array:
