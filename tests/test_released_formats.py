@@ -3,11 +3,14 @@
 import csv
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import termsieve
+from termsieve.studies.identity import RESULTS
 
 
 def each_version_with(name):
@@ -44,15 +47,21 @@ def test_an_encoded_corpus_equals_its_texts(stored):
 
 
 @each_version_with("run")
-def test_a_sweep_folder_goes_on_with_the_same_results(stored):
-    before = (stored / "run/results.csv").read_text("utf-8")
+def test_a_sweep_folder_goes_on(stored, caplog):
+    """It keeps every cell, and uses them unless results have changed since."""
+
+    def cells(columns):
+        with closing(sqlite3.connect(stored / "run/sweep.sqlite")) as database:
+            return [row[columns] for row in database.execute("SELECT * FROM cells")]
+
+    before, numbers = cells(slice(5)), {number or (1,) for number in cells(slice(5, 6))}
     options = json.loads((stored / "sweep.json").read_text("utf-8"))
-    termsieve.sweep(stored / "texts.csv", output=stored / "run", **options)
-
-    def figures(text):
-        return [
-            (row["scorer"], row["macro_f1"])
-            for row in csv.DictReader(text.lstrip("\ufeff").splitlines())
-        ]
-
-    assert figures((stored / "run/results.csv").read_text("utf-8")) == figures(before)
+    data, is_stale = stored / options.pop("data", "texts.csv"), numbers != {(RESULTS,)}
+    found = termsieve.sweep(data, output=stored / "run", **options)
+    assert found.n_run == len(before) * is_stale
+    assert ("gave other results" in caplog.text) == is_stale
+    assert "damaged" not in caplog.text
+    assert cells(slice(5))[: len(before)] == before
+    assert found.results == termsieve.sweep(data, **options).results
+    assert termsieve.sweep(data, output=stored / "run", **options).n_run == 0
+    assert "damaged" not in caplog.text

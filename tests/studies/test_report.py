@@ -10,6 +10,7 @@ from examples import TEST_LABELS, TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from sklearn.metrics import confusion_matrix, f1_score
 
 import termsieve
+from termsieve.dataset import sample
 from termsieve.dataset.source import Source
 from termsieve.model.evaluation import find_outcomes
 from termsieve.studies.report.of_model import write_model_report
@@ -60,7 +61,8 @@ def test_the_page_of_a_sweep(tmp_path, visit):
     found = termsieve.sweep(texts, labels, output=tmp_path, baseline="chi", **axes)
     page, ranked = visit(tmp_path / "report.html"), found.results.to_pylist()[:8]
 
-    assert found.flags in page.locator("section").first.inner_text()
+    assert "No command trains this model again" in page.locator("section").first.inner_text()
+    assert page.locator("code").count() == 0
     board = rows_of(page, "leaderboard")
     assert [bool(row[1]) for row in board] == [row["tied_with_best"] for row in ranked]
     assert all(f"{100 * r['macro_f1']:.1f}" in row for r, row in zip(ranked, board, strict=True))
@@ -77,6 +79,30 @@ def test_the_page_of_a_sweep(tmp_path, visit):
     assert {"体育", "007", NAMES[0][:19] + "…"} <= words
     with (tmp_path / "classes.csv").open(encoding="utf-8-sig") as file:
         assert not any(row["class"].startswith("=") for row in csv.DictReader(file))
+
+
+def test_the_command_the_intervals_and_the_counts(tmp_path, visit):
+    data = shutil.copy(sample.TRAIN, tmp_path / "two  spaces <b>.csv")
+    axes = {"scorer": "df,mi,ig", "k": "10,40,200", "baseline": "chi", "strip": "</script>  <i>"}
+    found = termsieve.sweep(data, output=tmp_path / "run", repeats=3, **axes)
+    page = visit(tmp_path / "run/report.html")
+    assert page.locator("code").inner_text() == found.command
+    verdicts = set()
+    for *_, interval, p, _, _ in rows_of(page, "leaderboard"):
+        if interval:
+            low, high = map(float, interval.split(" to "))
+            verdicts.add((low <= 0 <= high, float(p.lstrip("<")) >= 0.05))
+    assert verdicts == {(True, True), (False, False)}
+    assert page.evaluate("[4e-6, -0.0004, 0, 0.0123].map(signed)") == [
+        "+0.0004",
+        "-0.04",
+        "0.0",
+        "+1.2",
+    ]
+    drawn = page.locator("#confusion .chart").evaluate("chart => chart.data[0].text")
+    assert [sum(float(n or 0) for n in row) for row in drawn] == pytest.approx([40] * 4, abs=0.2)
+    for _, _, texts, share in rows_of(page, "confusion"):
+        assert float(texts) == pytest.approx(0.4 * float(share[:-1]), abs=0.1)
 
 
 def test_many_classes_and_one_split(tmp_path, visit):

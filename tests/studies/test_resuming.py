@@ -1,6 +1,7 @@
 """A sweep's folder: what is kept, what is run again, and what is refused."""
 
 import errno
+import json
 import os
 import signal
 import sqlite3
@@ -14,7 +15,7 @@ from examples import TRAIN_LABELS, TRAIN_TEXTS
 import termsieve
 from termsieve import TermsieveError
 from termsieve.dataset import sample
-from termsieve.studies import cells
+from termsieve.studies import cells, sweeping
 from termsieve.studies.store import Store
 
 AXES = {"k": "10:60:10", "classifier": "svm,nb"}  # 60 cells
@@ -79,6 +80,30 @@ def test_a_wider_grid_runs_only_its_new_cells(tmp_path):
     assert sweep(tmp_path, features="chars,words").n_run == 60
     assert sweep(tmp_path, features="words", repeats=2).n_run == 60
     assert sweep(tmp_path, features="words+chars,words").n_run == 60
+
+
+def test_a_new_version_alone_runs_nothing_again(tmp_path):
+    sweep(tmp_path, k=10)
+    script = (
+        "import sys, termsieve; termsieve.__version__ = '99.0';"
+        f"print(termsieve.sweep(sys.argv[1], output=sys.argv[2], **{AXES | {'k': 10}}).n_run)"
+    )
+    command = [sys.executable, "-c", script, sample.TRAIN, tmp_path]
+    assert subprocess.run(command, capture_output=True, check=True).stdout.split() == [b"0"]
+    assert json.loads((tmp_path / "best.json").read_text("utf-8"))["termsieve"] == "99.0"
+
+
+def test_a_new_results_number_runs_every_cell_again(tmp_path, monkeypatch, caplog):
+    sweep(tmp_path, k=10)
+    with monkeypatch.context() as patch:
+        patch.setattr(sweeping, "RESULTS", sweeping.RESULTS + 1)
+        assert sweep(tmp_path, k=10).n_run == 10
+        assert "10 of the folder's cells are from a release" in caplog.text
+        assert "other data" not in caplog.text
+        caplog.clear()
+        assert sweep(tmp_path, k=10).n_run == 0
+        assert "from a release" not in caplog.text
+    assert sweep(tmp_path, k=10).n_run == 0
 
 
 def test_changed_data_is_noticed(tmp_path, caplog):

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import re
 import shlex
+from collections import Counter
 from dataclasses import fields
 
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 from examples import TEST_LABELS, TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS, random_counts
 from scipy import stats
-from sklearn.metrics import f1_score, precision_recall_fscore_support
+from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_support
 
 import termsieve
 from termsieve import TermsieveError, TextClassifier
@@ -19,8 +21,11 @@ from termsieve.dataset import sample
 from termsieve.devices.matrices import Csr
 from termsieve.studies import inputs
 from termsieve.studies.grid import Grid
-from termsieve.studies.statistics import corrected_t, holm, two_tails
+from termsieve.studies.splits import Plan, Split
+from termsieve.studies.standings import rank_configurations
+from termsieve.studies.statistics import Difference, corrected_t, holm, shown_p, two_tails
 from termsieve.studies.subtraction import subtract
+from termsieve.studies.tally import Tally
 
 TEXTS, LABELS = np.array(TRAIN_TEXTS, object), np.array(TRAIN_LABELS, object)
 
@@ -199,7 +204,7 @@ def test_the_baseline_is_added_and_paired():
             continue
         error = np.sqrt((1 / 5 + 1 / 4) * gains.var(ddof=1))
         interval = one.summary["gain_low"], one.summary["gain_high"]
-        assert interval == pytest.approx(stats.t.interval(0.95, 4, gains.mean(), error))
+        assert interval == pytest.approx(stats.t.interval(1 - found.level, 4, gains.mean(), error))
         assert one.summary["p"] == pytest.approx(2 * stats.t.sf(abs(gains.mean()) / error, 4))
         assert one.summary["p"] <= one.summary["p_holm"] <= 4 * one.summary["p"]
 
@@ -211,7 +216,63 @@ def test_statistics():
             assert two_tails(t, freedom) == pytest.approx(expected, abs=1e-12)
     assert holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
     assert corrected_t(np.zeros(5), 0.25).p == 1
-    assert corrected_t(np.ones(1), 0.25) == (1, None, None, None)
+    alone = corrected_t(np.ones(1), 0.25)
+    assert (alone.mean, alone.p, alone.interval(0.05)) == (1, None, (None, None))
+    for freedom, level in ((1, 0.05), (1, 5e-7), (4, 0.001), (99, 5e-7)):
+        interval = Difference(3.0, 2.0, freedom, 0.5).interval(level)
+        assert interval == pytest.approx(stats.t.interval(1 - level, freedom, 3, 2))
+    assert [shown_p(p) for p in (0.04996, 0.05, 0.0123)] == [0.049, 0.05, 0.012]
+
+
+def test_intervals_p_and_ties_agree():
+    """On made-up cells, with many leads near the edge of chance."""
+    grid, random = Grid.of({"scorer": "df,ig,mi", "k": "10,40"}, "chi"), np.random.default_rng(0)
+    plan = Plan([Split("", np.arange(4), np.arange(1))] * 5, None, np.arange(5), "", {})
+    seen = Counter()
+
+    def cell(right):
+        return Tally(np.array([[0, 0, right], [0, 1, 1000 - right]]), [], 1, 0)
+
+    for _ in range(100):
+        right = random.normal(700, 20, (8, 1)) + random.normal(0, 8, (8, 5))
+        cells = [list(map(cell, row)) for row in right.astype(int)]
+        standings, level = rank_configurations(grid, plan, cells, ["a", "b"], "accuracy")
+        by_name = {(s.settings["scorer"], s.settings["k"]): s for s in standings}
+        compared = sorted((s for s in standings if "p" in s.summary), key=lambda s: s.summary["p"])
+        differs = True
+        for i, one in enumerate(compared):
+            row, pair = one.summary, {one, by_name["chi", one.settings["k"]]}
+            differs = differs and row["p"] < 0.05 / (len(compared) - i)  # Holm's steps
+            assert (row["p_holm"] < 0.05) == (row["p"] < level) == differs
+            assert (row["gain_low"] <= 0 <= row["gain_high"]) != differs
+            if standings[0] in pair:
+                (other,) = pair - {standings[0]}
+                assert other.summary["tied_with_best"] != differs
+                seen[row["p"] < 0.05, differs] += 1
+    assert min(seen[True, True], seen[True, False], seen[False, False]) > 5
+
+
+@pytest.mark.parametrize("how", [{"repeats": 3}, {"holdout": 0.3}, {"holdout": 0.5, "repeats": 9}])
+def test_a_text_is_counted_once_however_many_repeats(tmp_path, how):
+    found = termsieve.sweep(
+        TEXTS, LABELS, k=40, test=(TEST_TEXTS, TEST_LABELS), output=tmp_path, **how
+    )
+    folds, n_repeats = found.plan.folds, how.get("repeats", 5)
+    truth = np.concatenate([LABELS[split.held] for split in folds])
+    said = np.concatenate([predictions(found.standings[0].recipe, split) for split in folds])
+    *shares, held = precision_recall_fscore_support(truth, said)
+    rows = read_csv(tmp_path / "classes.csv")
+    support = {on: [int(r["support"]) for r in rows if r["on"] == on] for on in ("folds", "test")}
+    assert support["folds"] == pytest.approx([40 * how.get("holdout", 1)] * 4, abs=0.5)
+    assert support["folds"] == pytest.approx(held / n_repeats, abs=0.5)
+    assert support["test"] == [12] * 4
+    figures = [[float(r[name]) for r in rows[:4]] for name in ("precision", "recall", "f1")]
+    np.testing.assert_allclose(figures, shares)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    matrices = json.loads(re.search(r'id="content"[^>]*>(.*?)</script>', page)[1])["matrices"]
+    expected = confusion_matrix(truth, said) / n_repeats
+    assert matrices[0]["cells"] == [[t, p, n] for (t, p), n in np.ndenumerate(expected) if n]
+    assert sum(n for *_, n in matrices[1]["cells"]) == len(TEST_TEXTS)
 
 
 def test_ranges_and_ignored_axes():

@@ -66,11 +66,11 @@ def _parameter_axes(pairs: Iterable[str]) -> dict[str, list[str]]:
 
 def _print_leaders(found: "Sweep") -> None:
     metric, settings = found.design.metric, list(found.standings[0].settings)
-    rows = [one.row() for one in found.standings[:_N_PRINTED] if one.rank]
+    rows = [one.shown_row() for one in found.standings[:_N_PRINTED] if one.rank]
     figures = [metric, f"{metric}_sd", f"test_{metric}", "gain", "p_holm", "tied_with_best"]
     names = settings + [name for name in figures if any(r.get(name) is not None for r in rows)]
     cells = [["" if row.get(name) is None else row[name] for name in names] for row in rows]
     print_table(
         names, [[*map(str, c[: len(settings)]), *c[len(settings) :]] for c in cells], len(settings)
     )
-    print(f"\nBest over {found.plan.protocol}: {found.flags}")
+    print(f"\nBest over {found.plan.protocol}: {found.flags}\n\n{found.retraining.advice}")

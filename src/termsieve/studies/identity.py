@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from termsieve import __version__
 from termsieve.options import Recipe, ScorerOptions, TextOptions
 from termsieve.selection.scorers import TF_XGB
 from termsieve.selection.scoring import resolve_scorer
@@ -16,6 +15,10 @@ from termsieve.studies.axes import SPECS
 from termsieve.studies.grid import keeps_every_term, key_of
 from termsieve.text.lexicon import jieba_digest
 from termsieve.text.settings import text_settings
+
+# Raise this when the same cell would give another result, and for nothing else: every stored cell
+# is then run again. tests/studies/test_pinned_results.py holds it to the results.
+RESULTS = 2
 
 TEXT_OPTIONS = [spec.name for spec in fields(TextOptions)]
 _SCORER_OPTIONS = [spec.name for spec in fields(ScorerOptions) if spec.name != "device"]
@@ -53,7 +56,7 @@ def recipe_digests(recipes: list[Recipe]) -> list[str]:
     covered = {"calibrate", *(name for names, _ in readers for name in names)} - {"seed"}
     rest = [name for name in SPECS if name not in covered]
     read: list[dict[tuple[str, ...], str]] = [{} for _ in readers]
-    code, digests = (__version__, jieba_digest()), []
+    code, digests = (RESULTS, jieba_digest()), []
     for recipe in recipes:
         contents = []
         for (names, reader), seen in zip(readers, read, strict=True):

@@ -30,6 +30,7 @@ class Inputs:
     labels: Any  # for all of them, unless they bring their own
     groups: Any  # a value for each row of DATA, or None
     split: Any  # likewise
+    path: str | None = None  # of DATA, as it was given
     digest: str = ""  # of the texts; this and `sizes` are known once they have been read
     sizes: list[int] = field(default_factory=list)
 
@@ -54,7 +55,7 @@ class Inputs:
             groups = read_marks(data, "group_column", design.group_column, how)
         if design.split_column:
             split = read_marks(data, "split_column", design.split_column, how)
-        return cls(Path(data).absolute().name, sources, None, groups, split)
+        return cls(Path(data).absolute().name, sources, None, groups, split, os.fspath(data))
 
     @classmethod
     def _of_texts(

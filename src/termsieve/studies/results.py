@@ -1,6 +1,5 @@
 """What a sweep found, as objects and as tables."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from termsieve.corpus.arrow import from_numpy, strings, table_of
-from termsieve.learning.relevance import ignores
 from termsieve.model.fitted import Model
 from termsieve.model.metrics import summarize
-from termsieve.options import flag_of
-from termsieve.studies.axes import SPECS
+from termsieve.studies.command import Command
 from termsieve.studies.design import Design
-from termsieve.studies.grid import plain
 from termsieve.studies.splits import Plan
 from termsieve.studies.standings import Standing
 from termsieve.studies.tally import Tally, confusion_of
@@ -31,26 +27,23 @@ class Sweep:
     plan: Plan
     design: Design
     n_run: int  # the cells that this call ran; the others were in the folder
+    level: float  # what a p must be below to count, after Holm's adjustment
+    retraining: Command
 
     @property
     def best(self) -> dict[str, Any]:
         """The best configuration, as arguments for `TextClassifier`."""
-        recipe = self.standings[0].recipe
-        named = {*self.standings[0].settings, *recipe.changed()} - {"device"}
-        return {n: getattr(recipe, n) for n in SPECS if n in named and not ignores(recipe, n)}
+        return self.standings[0].options
 
     @property
     def flags(self) -> str:
-        """The same as options for `termsieve train`."""
-        words: list[str] = []
-        for name, value in self.best.items():
-            if isinstance(value, dict):
-                words += [f"--param={key}={item}" for key, item in value.items()]
-            elif isinstance(value, bool):
-                words += [flag_of(name if value else f"no_{name}")] * (value != SPECS[name].default)
-            elif value is not None:
-                words += [flag_of(name), str(plain(value))]
-        return shlex.join(words)
+        """The same as options for `termsieve train`, with those that the data was read with."""
+        return self.retraining.flags
+
+    @property
+    def command(self) -> str | None:
+        """The command that trains `model` again, if any can."""
+        return self.retraining.line
 
     @property
     def results(self) -> pa.Table:
@@ -79,8 +72,8 @@ class Sweep:
 
     def _class_rows(self) -> Iterator[dict[str, Any]]:
         for one in self.standings:
-            for part, tallies in self.parts(one).items():
-                for name, figures in self.class_figures(tallies).items():
+            for part in self.parts(one):
+                for name, figures in self.class_figures(one, part).items():
                     yield {"rank": one.rank, **one.settings, "on": part, "class": name, **figures}
 
     def parts(self, one: Standing) -> dict[str, list[Tally]]:
@@ -88,8 +81,19 @@ class Sweep:
         test = [o for o in one.outcomes[len(self.plan.folds) :] if isinstance(o, Tally)]
         return {part: own for part, own in (("folds", one.folds), ("test", test)) if own}
 
-    def class_figures(self, tallies: list[Tally]) -> dict[Any, dict[str, float]]:
-        return summarize(confusion_of(tallies, len(self.classes)), self.classes)["per_class"]
+    def confusion(self, one: Standing, part: str) -> tuple[np.ndarray, int]:
+        """The counts of a part together, and over how many repeats they are summed."""
+        n_repeats = self.plan.n_repeats if part == "folds" else 1
+        return confusion_of(self.parts(one)[part], len(self.classes)), n_repeats
+
+    def class_figures(self, one: Standing, part: str) -> dict[Any, dict[str, float]]:
+        """`support` is the texts of one repeat. Where those vary, it is their mean, rounded."""
+        confusion, n_repeats = self.confusion(one, part)
+        by_class = summarize(confusion, self.classes)["per_class"]
+        for figures in by_class.values():
+            if figures["support"]:
+                figures["support"] = max(1, round(figures["support"] / n_repeats))
+        return by_class
 
     def __repr__(self) -> str:
         return f"<termsieve sweep of {len(self.standings):,} configurations; best: {self.flags}>"

@@ -18,6 +18,7 @@ class Split:
     name: str
     train: np.ndarray  # positions in the dataset, rising
     held: np.ndarray
+    repeat: int = 0
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Plan:
     @property
     def splits(self) -> list[Split]:
         return [*self.folds, self.test] if self.test else self.folds
+
+    @property
+    def n_repeats(self) -> int:
+        """No text is held out twice in one of them."""
+        return len({split.repeat for split in self.folds})
 
     @property
     def held_per_trained(self) -> float:
@@ -56,8 +62,8 @@ def make_plan(
         together = merge_groups(together, groups[train])
     repeats = design.repeats or (5 if design.holdout else 1)
     dealt = [
-        Split(name, train[~held], train[held])
-        for name, held in _held_out(labels[train], together, design, repeats, seed)
+        Split(name, train[~held], train[held], repeat)
+        for name, repeat, held in _held_out(labels[train], together, design, repeats, seed)
     ]
     folds = [s for s in dealt if len(s.held) and len(np.unique(labels[s.train])) > 1]
     if not folds:
@@ -81,15 +87,16 @@ def make_plan(
 
 def _held_out(
     labels: np.ndarray, groups: np.ndarray, design: Design, repeats: int, seed: int
-) -> Iterator[tuple[str, np.ndarray]]:
+) -> Iterator[tuple[str, int, np.ndarray]]:
     for repeat in range(repeats):
         if design.holdout:
-            yield str(repeat + 1), stratified_holdout(labels, groups, design.holdout, seed + repeat)
+            held = stratified_holdout(labels, groups, design.holdout, seed + repeat)
+            yield str(repeat + 1), repeat, held
             continue
         n_folds = min(design.folds, len(labels))
         fold_of = stratified_folds(labels, groups, n_folds, seed + repeat)
         for fold in range(n_folds):
-            yield str(repeat * n_folds + fold + 1), fold_of == fold
+            yield str(repeat * n_folds + fold + 1), repeat, fold_of == fold
 
 
 def _copy_facts(labels: np.ndarray, copies: np.ndarray) -> dict[str, int]:

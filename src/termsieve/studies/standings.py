@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from termsieve.learning.relevance import ignores
 from termsieve.model.metrics import summarize
 from termsieve.options import Recipe
+from termsieve.studies.axes import SPECS
 from termsieve.studies.design import METRICS
 from termsieve.studies.grid import Grid
 from termsieve.studies.splits import Plan
-from termsieve.studies.statistics import LEVEL, corrected_t, holm
+from termsieve.studies.statistics import Difference, corrected_t, holm, holm_level, shown_p
 from termsieve.studies.tally import Tally, confusion_of
 
 
@@ -30,17 +32,31 @@ class Standing:
     def error(self) -> str | None:
         return next((outcome for outcome in self.outcomes if isinstance(outcome, str)), None)
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that name the configuration or are not at their defaults, but for the device."""
+        recipe, named = self.recipe, {*self.settings, *self.recipe.changed()} - {"device"}
+        return {n: getattr(recipe, n) for n in SPECS if n in named and not ignores(recipe, n)}
+
     def by_fold(self, metric: str) -> np.ndarray:
         return np.array([figures[metric] for figures in self.figures[: len(self.folds)]])
 
     def row(self) -> dict[str, Any]:
         return {"rank": self.rank, **self.settings, **self.summary, "error": self.error}
 
+    def shown_row(self) -> dict[str, Any]:
+        """For the terminal and the report."""
+        row = self.row()
+        return row | {"p_holm": shown_p(row["p_holm"])} if "p_holm" in row else row
+
 
 def rank_configurations(
     grid: Grid, plan: Plan, outcomes: list[list[Tally | str]], classes: list[Any], metric: str
-) -> list[Standing]:
-    """Best first, by the folds alone. Of equals, the one with fewer terms; failures come last."""
+) -> tuple[list[Standing], float]:
+    """Best first, by the folds alone. Of equals, the one with fewer terms; failures come last.
+
+    Also gives the level that every interval and tie is judged at, so that they agree.
+    """
     standings = [
         _standing(recipe, grid.settings(recipe), own, plan, classes, metric)
         for recipe, own in zip(grid.recipes, outcomes, strict=True)
@@ -49,12 +65,27 @@ def rank_configurations(
         (one for one in standings if one.folds),
         key=lambda one: (-one.summary[metric], one.summary["terms"]),
     )
+
+    def lead(one: Standing, other: Standing) -> Difference:
+        return corrected_t(one.by_fold(metric) - other.by_fold(metric), plan.held_per_trained)
+
+    gains = {
+        one: lead(one, standings[i])
+        for one, i in zip(standings, grid.baselines, strict=True)
+        if i is not None and one.folds and standings[i].folds
+    }
+    tested = {one: gain.p for one, gain in gains.items() if gain.p is not None}
+    adjusted = dict(zip(tested, holm(list(tested.values())), strict=True))
+    level = holm_level(list(adjusted.values()))
     for place, one in enumerate(ranked, 1):
-        p = corrected_t(one.by_fold(metric) - ranked[0].by_fold(metric), plan.held_per_trained).p
-        one.rank, one.summary["tied_with_best"] = place, None if p is None else p >= LEVEL
-    pairs = zip(standings, grid.baselines, strict=True)
-    _compare([(one, standings[i]) for one, i in pairs if i is not None], plan, metric)
-    return ranked + [one for one in standings if not one.folds]
+        p = lead(one, ranked[0]).p
+        one.rank, one.summary["tied_with_best"] = place, None if p is None else p >= level
+    for one, gain in gains.items():
+        low, high = gain.interval(level)
+        one.summary |= {"gain": gain.mean, "gain_low": low, "gain_high": high, "p": gain.p}
+        if one in adjusted:
+            one.summary["p_holm"] = adjusted[one]
+    return ranked + [one for one in standings if not one.folds], level
 
 
 def _standing(
@@ -85,17 +116,3 @@ def _figures(outcome: Tally | str, classes: list[Any]) -> dict[str, float]:
         return {}
     figures = summarize(confusion_of([outcome], len(classes)), classes)
     return {name: figures[name] for name in METRICS}
-
-
-def _compare(pairs: list[tuple[Standing, Standing]], plan: Plan, metric: str) -> None:
-    """Set each configuration against its baseline, with p adjusted over all the pairs."""
-    tested = []
-    for one, baseline in pairs:
-        if one.folds and baseline.folds:
-            gains = one.by_fold(metric) - baseline.by_fold(metric)
-            difference = corrected_t(gains, plan.held_per_trained)
-            one.summary |= zip(("gain", "gain_low", "gain_high", "p"), difference, strict=True)
-            if difference.p is not None:
-                tested.append(one.summary)
-    for summary, p in zip(tested, holm([summary["p"] for summary in tested]), strict=True):
-        summary["p_holm"] = p

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,11 @@ from termsieve.options import Recipe
 from termsieve.progress import stage
 from termsieve.studies.axes import SPECS, read_toml
 from termsieve.studies.cells import Job, spreader
+from termsieve.studies.command import train_command
 from termsieve.studies.design import Design
-from termsieve.studies.folder import REPORT, open_store, write_results
+from termsieve.studies.folder import open_store, write_outputs
 from termsieve.studies.grid import Grid
-from termsieve.studies.identity import pinned, recipe_digests
+from termsieve.studies.identity import RESULTS, pinned, recipe_digests
 from termsieve.studies.inputs import Inputs
 from termsieve.studies.marks import without_test_rows
 from termsieve.studies.remote import jobs_on, require_portable
@@ -30,7 +32,7 @@ from termsieve.studies.report.page import chart_library
 from termsieve.studies.results import Sweep
 from termsieve.studies.splits import Split
 from termsieve.studies.standings import rank_configurations
-from termsieve.studies.store import Store
+from termsieve.studies.store import Store, Stored
 from termsieve.studies.study import Study
 from termsieve.studies.tally import Tally
 
@@ -77,19 +79,20 @@ def sweep(
         announce_engines(device)
         study = Study(inputs, design, recipes, device)
         outcomes, n_run = _complete(study, store, recipes, digests)
-        standings = rank_configurations(
+        standings, level = rank_configurations(
             configurations, study.plan, outcomes, study.classes, design.metric
         )
-        if not standings[0].folds:
-            raise TermsieveError(f"Every configuration failed. The first: {standings[0].error}")
-        dataset = study.dataset(standings[0].recipe)
+        if not (best := standings[0]).folds:
+            raise TermsieveError(f"Every configuration failed. The first: {best.error}")
+        dataset = study.dataset(best.recipe)
         with study.clock.timing("The final model"):
             training = without_test_rows(dataset, study.is_test)
-            model = fit_model(training, standings[0].recipe)
-        found = Sweep(standings, model, study.classes, study.plan, design, n_run)
+            model = fit_model(training, best.recipe)
+        reading = how | {"split_column": design.split_column}
+        command = train_command(study, best.recipe, best.options | reading)
+        found = Sweep(standings, model, study.classes, study.plan, design, n_run, level, command)
         if folder:
-            write_results(found, folder)
-            write_sweep_report(found, study, training, folder / REPORT)
+            write_outputs(found, folder, partial(write_sweep_report, found, study, training))
     return found
 
 
@@ -97,14 +100,14 @@ def _complete(
     study: Study, store: Store, recipes: list[Recipe], digests: list[str]
 ) -> tuple[list[list[Tally | str]], int]:
     """Every cell's outcome as [recipe][split], and how many of them had to be run."""
-    keys, outcomes = study.keys(digests), dict[str, Tally | str](store.load(study.digest))
-    if not outcomes and store.count_others(study.digest):
-        log.warning("The folder's earlier sweep had other data. Its cells are kept, but not used.")
+    keys, stored = study.keys(digests), store.load(study.digest, RESULTS)
+    outcomes = dict[str, Tally | str](stored.tallies)
     wanted: dict[str, tuple[Recipe, Split]] = {}
     for recipe, own in zip(recipes, keys, strict=True):
         for key, split in zip(own, study.plan.splits, strict=True):
             wanted.setdefault(key, (recipe, split))
     pending = {key: cell for key, cell in wanted.items() if key not in outcomes}
+    _explain_unused(stored, any_pending=bool(pending))
     sizes = f"{len(recipes):,}", f"{len(wanted):,}", f"{len(pending):,}"
     log.info("%s configurations make %s cells, of which %s are still to run.", *sizes)
     n_stored = len(outcomes)
@@ -113,7 +116,7 @@ def _complete(
 
         def run(job: Job) -> None:
             for key, outcome in job():
-                store.save(key, study.digest, outcome)
+                store.save(key, study.digest, RESULTS, outcome)
                 outcomes[key] = outcome
                 report((len(outcomes) - n_stored) / len(pending))
 
@@ -136,6 +139,22 @@ def _complete(
             max(reasons, key=reasons.__getitem__),
         )
     return [[outcomes[key] for key in own] for own in keys], len(pending)
+
+
+def _explain_unused(stored: Stored, *, any_pending: bool) -> None:
+    if stored.n_damaged:
+        log.warning(
+            "%s of the folder's cells are damaged. Those that are needed are run again.",
+            f"{stored.n_damaged:,}",
+        )
+    if stored.n_stale and any_pending:
+        log.warning(
+            "%s of the folder's cells are from a release of termsieve that gave other results. "
+            "Those that are needed are run again.",
+            f"{stored.n_stale:,}",
+        )
+    if stored.n_of_other_data and not stored.tallies:
+        log.warning("The folder's earlier sweep had other data. Its cells are kept, but not used.")
 
 
 @contextmanager

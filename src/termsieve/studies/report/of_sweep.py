@@ -16,7 +16,7 @@ from termsieve.studies.results import Sweep
 from termsieve.studies.standings import Standing
 from termsieve.studies.statistics import TEST_NAME
 from termsieve.studies.study import Study
-from termsieve.studies.tally import confusion_of, worst_mistakes
+from termsieve.studies.tally import worst_mistakes
 
 
 def write_sweep_report(sweep: Sweep, study: Study, training: Dataset, path: Path) -> None:
@@ -31,19 +31,22 @@ def write_sweep_report(sweep: Sweep, study: Study, training: Dataset, path: Path
             "protocol": sweep.plan.protocol,
             "baseline": sweep.design.baseline,
             "test": TEST_NAME,
-            "flags": sweep.flags,
+            "level": sweep.level,
+            "repeats": sweep.plan.n_repeats,
+            "command": sweep.command,
+            "advice": sweep.retraining.advice,
             "axes": list(best.settings),
-            "rows": [one.row() for one in sweep.standings],
+            "rows": [one.shown_row() for one in sweep.standings],
             "leaders": [{"rank": one.rank, "f1": _f1_by_class(sweep, one)} for one in leaders],
             "cellsRun": sweep.n_run,
         },
         "matrices": [
             matrix(
                 f"Rank {one.rank}: {one.settings['scorer']}, k = {one.settings['k']} ({part})",
-                confusion_of(tallies, n_classes),
+                *sweep.confusion(one, part),
             )
             for one in dict.fromkeys([best, *leaders])
-            for part, tallies in sweep.parts(one).items()
+            for part in sweep.parts(one)
         ],
         "terms": [terms.get(name, []) for name in sweep.classes],
         "termsNote": "The best configuration's terms, by their scores for the class.",
@@ -65,7 +68,7 @@ def _leaders(standings: list[Standing]) -> list[Standing]:
 
 
 def _f1_by_class(sweep: Sweep, one: Standing) -> list[float | None]:
-    figures = sweep.class_figures(one.folds)
+    figures = sweep.class_figures(one, "folds")
     return [figures[name]["f1"] if name in figures else None for name in sweep.classes]
 
 

@@ -49,9 +49,11 @@ def write_page(content: dict[str, Any], path: Path) -> None:
         file.write(page.encode(errors="replace"))
 
 
-def matrix(title: str, confusion: np.ndarray) -> dict[str, Any]:
-    cells = np.column_stack([*np.nonzero(confusion), confusion[confusion > 0]])
-    return {"title": title, "cells": cells.tolist()}
+def matrix(title: str, confusion: np.ndarray, n_repeats: int = 1) -> dict[str, Any]:
+    """Its filled cells as (truth, predicted, texts), with the texts of the mean repeat."""
+    truth, predicted = np.nonzero(confusion)
+    columns = truth, predicted, confusion[truth, predicted] / n_repeats
+    return {"title": title, "cells": list(zip(*(c.tolist() for c in columns), strict=True))}
 
 
 def with_excerpts(mistakes: list[Mistake], batches: Iterable[Texts]) -> list[dict[str, Any]]:

@@ -7,7 +7,11 @@ const MAX_ROWS = 1000;
 
 const points = (x) => (x == null ? "" : (100 * x).toFixed(1));
 const percent = (x) => (x == null ? "" : `${points(x)}%`);
-const signed = (x) => (x == null ? "" : (x > 0 ? "+" : "") + points(x));
+// What is not 0 is never rounded to it: on which side of 0 an interval ends is its verdict.
+const tenths = (x) => (x && Math.abs(x) < 0.05
+  ? x.toLocaleString("en", { maximumSignificantDigits: 1 }) : x.toFixed(1));
+const signed = (x) => (x == null ? "" : (x > 0 ? "+" : "") + tenths(100 * x));
+const count = (x) => (Number.isInteger(x) ? String(x) : tenths(x));
 const whole = (x) => (x == null ? "" : x.toLocaleString("en"));
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 const shorten = (text) => ([...text].length > 20 ? `${[...text].slice(0, 19).join("")}…` : text);

@@ -36,7 +36,8 @@ function recommendation() {
       [`accuracy over ${sweep.protocol}`, sweep.metric !== "accuracy" && points(best.accuracy)],
       ["terms", whole(best.terms)],
     ]),
-    element("code", {}, `termsieve train DATA -o MODEL ${sweep.flags}`),
+    element(sweep.command ? "code" : "p", {}, sweep.advice),
+    sweep.command && note("That trains it again, from the folder where the sweep ran."),
     element("p", {}, verdict, lean !== best &&
       ` The smallest of those is ${describe(lean)}, at ${points(lean[sweep.metric])}.`),
     note("± is the standard deviation over the splits. The best of many configurations owes a little to luck; ",
@@ -89,15 +90,18 @@ function leaderboard() {
     field("sd", `${sweep.metric}_sd`, points),
     field("test", `test_${sweep.metric}`, points),
     field("gain", "gain", signed),
-    { name: "95% interval", value: (row) => row.gain_low == null ? null : `${signed(row.gain_low)} to ${signed(row.gain_high)}` },
+    { name: "interval (Holm)", value: (row) => row.gain_low == null ? null : `${signed(row.gain_low)} to ${signed(row.gain_high)}` },
     field("p (Holm)", "p_holm", probability),
     field("terms", "terms", whole),
     field("empty", "empty_share", percent),
   ].filter((column) => ranked.some((row) => column.value(row) != null));
+  const level = (100 * sweep.level).toLocaleString("en", { maximumSignificantDigits: 2 });
   const failed = sweep.rows.filter((row) => row.error);
   section("leaderboard", "Leaderboard",
-    note(`“≈ best” marks what a paired ${sweep.test} cannot tell from the best at the 5% level, unadjusted.`,
-      sweep.baseline && ` The gain is over the same settings with ${sweep.baseline}, by the same test, with Holm's adjustment.`),
+    note(`“≈ best” marks what a paired ${sweep.test} cannot tell from the best at the ${level}% level.`,
+      sweep.baseline && ` The gain is over the same settings with ${sweep.baseline}, by the same test.`,
+      sweep.baseline && ` That level is 5% after Holm's adjustment for all the gains, and the intervals have it too:`,
+      sweep.baseline && " one leaves out 0 just when its p is below 0.05."),
     table(columns.map((column) => ({ ...column, marked })), ranked),
     failed.length > 0 && pairsTable(["failed", "reason"], failed.map((row) => [describe(row), row.error])));
 }
@@ -135,7 +139,8 @@ function modelSummary() {
 function confusion() {
   const MOST = 25, MOST_DRAWN = 400;
   const node = section("confusion", "Confusion",
-    note("Colour is the share of the true class's texts. Drag to zoom, and double-click to go back."));
+    note("Colour is the share of the true class's texts. Drag to zoom, and double-click to go back.",
+      sweep?.repeats > 1 && ` Counts on the folds are the mean of ${sweep.repeats} repeats.`));
   const { save, draw } = chart(node, "confusion");
   const pairs = node.appendChild(element("div"));
   const limits = classes.length > MOST ? [MOST, Math.min(classes.length, MOST_DRAWN)] : [classes.length];
@@ -154,8 +159,8 @@ function confusion() {
     draw([{
       type: "heatmap", zmin: 0, zmax: 100, xgap: 1, ygap: 1, hoverinfo: "text", hoverongaps: false,
       z: grid((n, t) => (n ? (100 * n) / totals[t] : null)),
-      text: grid((n) => (n ? String(n) : "")), texttemplate: limit > MOST ? "" : "%{text}",
-      hovertext: grid((n, t, p) => (n ? `${label(classes[t])} taken for ${label(classes[p])}: ${n}` : "")),
+      text: grid((n) => (n ? count(n) : "")), texttemplate: limit > MOST ? "" : "%{text}",
+      hovertext: grid((n, t, p) => (n ? `${label(classes[t])} taken for ${label(classes[p])}: ${count(n)}` : "")),
       colorscale: [[0, "#e8f1fa"], [0.2, "#9ecae1"], [1, "#08519c"]], colorbar: { ticksuffix: "%", thickness: 12 },
     }], {
       height: Math.min(1300, 220 + 26 * limit),
@@ -165,7 +170,7 @@ function confusion() {
     pairs.replaceChildren(table([
       { name: "true", value: (cell) => classes[cell[0]] },
       { name: "taken for", value: (cell) => classes[cell[1]] },
-      field("texts", 2, whole),
+      field("texts", 2, (n) => (Number.isInteger(n) ? whole(n) : count(n))),
       { name: "of the class", value: (cell) => cell[2] / totals[cell[0]], format: percent },
     ], wrong.slice(0, 10)));
   }

@@ -1,0 +1,94 @@
+"""The `train` command that gives a sweep's best model again."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from termsieve.devices import get_device
+from termsieve.options import Recipe, flag_of, number_or_text
+from termsieve.studies.axes import SPECS
+from termsieve.studies.inputs import Inputs, is_path
+from termsieve.studies.study import Study
+from termsieve.text.settings import text_settings
+
+_STREAM = re.compile(r"-|/dev/stdin|/dev/fd/\d+")
+_UNTYPABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Command:
+    flags: str  # all the options that can be typed
+    line: str | None  # for a POSIX shell, in the folder where the sweep ran
+    obstacle: str | None  # why there is no line
+
+    @property
+    def advice(self) -> str:
+        return (
+            self.line or f"No command trains this model again, as {self.obstacle}. Use best.model."
+        )
+
+
+def train_command(study: Study, recipe: Recipe, options: dict[str, Any]) -> Command:
+    """`options` are those that name the recipe, and those that the data was read with."""
+    path, words = study.inputs.path, list[str]()
+    obstacles = list(_data_obstacles(study.inputs, options))
+    for name, value in (options | _implied(study, recipe)).items():
+        own = list(_words(name, value))
+        if any(word is None or _UNTYPABLE.search(word) for word in own):
+            obstacles.append(f"the value of {name} cannot be typed")
+        else:
+            words += map(str, own)
+    if obstacles:
+        return Command(shlex.join(words), None, obstacles[0])
+    data = f"./{path}" if str(path).startswith("-") else str(path)
+    line = shlex.join(["termsieve", "train", data, "-o", "MODEL", *words])
+    return Command(shlex.join(words), line, None)
+
+
+def _data_obstacles(inputs: Inputs, options: dict[str, Any]) -> Iterator[str]:
+    if inputs.path is None:
+        yield "the texts were given from Python"
+    elif _STREAM.fullmatch(str(path := Path(inputs.path))) or path.is_fifo():
+        yield "the texts came through a pipe"
+    elif _UNTYPABLE.search(inputs.path):
+        yield "the name of the data cannot be typed"
+    elif inputs.split is not None and not options["split_column"]:
+        yield "the split was given from Python"
+
+
+def _implied(study: Study, recipe: Recipe) -> dict[str, Any]:
+    """What the test set had a say in, and `train` would not find from the data alone."""
+    data, implied = study.inputs.sources[0], dict[str, Any]()
+    if not data.encoded and study.inputs.first_corpus:
+        used = study.inputs.settle(asked := text_settings(recipe))
+        for name in (spec.name for spec in fields(used)):
+            if getattr(used, name) != getattr(asked, name):
+                implied[name] = getattr(used, name)
+    if recipe.device != "auto" or get_device("auto", data.n_bytes).name != study.device.name:
+        implied["device"] = study.device.name
+    return implied
+
+
+def _words(name: str, value: Any) -> Iterator[str | None]:
+    """An option as it is typed, with None for what has no spelling, such as a function."""
+    if name in SPECS and isinstance(default := SPECS[name].default, bool):
+        yield from [flag_of(name if value else f"no_{name}")] * (bool(value) != default)
+    elif name == "scorer_params":
+        for key, item in (value or {}).items():
+            comes_back = repr(number_or_text(str(item))) == repr(item)
+            yield f"--param={key}={item}" if comes_back else None
+    elif name in ("strip", "text_column") and isinstance(value, list | tuple):
+        for item in value:
+            yield from _words(name, item)
+    elif is_path(value) and not isinstance(value, str):  # the file ./zh is not the stop list zh
+        yield from _words(name, os.path.join(os.curdir, value))  # noqa: PTH118
+    elif isinstance(value, str | Real):
+        flag, text = flag_of(name), str(value)
+        yield from [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    elif value is not None:
+        yield None
