@@ -20,12 +20,16 @@ settings.load_profile("seeded")
 _emulated_modules = {}
 
 
+def forget_devices():
+    devices.gpu_obstacle.cache_clear()
+    devices._open.cache_clear()
+
+
 def _swap_gpu_modules(incoming):
     names = [name for name in sys.modules if name.startswith("termsieve.devices.gpu")]
     outgoing = {name: sys.modules.pop(name) for name in names}
     sys.modules.update(incoming)
-    devices.gpu_obstacle.cache_clear()
-    devices._open.cache_clear()
+    forget_devices()
     return outgoing
 
 

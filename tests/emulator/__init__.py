@@ -5,22 +5,29 @@
         kernel((n_blocks,), (256,), (cupy.asarray(values), np.int32(len(values))))
 
 It catches accesses outside an argument, reads of unwritten memory (by poison), missing barriers
-(by shuffling threads), deadlocks, wrong arguments and host arrays among device arrays. It cannot
-catch what needs true concurrency: blocks run one after another, memory is always coherent, and
-streams finish their work at once.
+(by shuffling threads), deadlocks, wrong arguments, and host arrays or another card's among device
+arrays. It cannot catch what needs true concurrency: blocks run one after another, memory is always
+coherent, and streams finish their work at once.
+
+The script `run` installs it for a command of the shell.
 """
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
+from unittest.mock import patch
 
-from . import cuda, cupy, launch, nvrtc, sparse
+from . import cuda, cupy, launch, nvrtc, rmm, sparse
 from .build import CompileError
+from .cards import cards
 from .launch import KernelError
 from .pool import memory
 
-__all__ = ["CompileError", "KernelError", "installed", "memory", "nvrtc", "with_rapids"]
+__all__ = ["CompileError", "KernelError", "cards", "installed", "memory", "nvrtc", "with_rapids"]
+
+CUPY = {"cupy": cupy, "cupy.cuda": cuda, "cupyx.scipy.sparse": sparse}
+RMM = {"rmm": rmm, "rmm.allocators.cupy": rmm}
 
 
 @contextmanager
@@ -30,18 +37,22 @@ def installed(*, seed: int = 0) -> Iterator[ModuleType]:
     The real cuDF and cuML, which could not work with it, are hidden.
     """
     launch.schedule.seed(seed)
-    modules = {"cupy": cupy, "cupy.cuda": cuda, "cupyx.scipy.sparse": sparse}
-    with _importing(modules | {"cudf": None, "cuml": None}):
+    with _importing(CUPY | dict.fromkeys(["cudf", "cuml", *RMM])):
         yield cupy
 
 
 @contextmanager
 def with_rapids() -> Iterator[ModuleType]:
-    """Inside `installed`, add the stand-ins for cuDF and cuML. Yields the first."""
-    from . import cudf, cuml
+    """Inside `installed`, import the stand-ins for cuDF, cuML and XGBoost. Yields the first."""
+    from . import cudf, cuml, xgboost
 
-    with _importing({"cudf": cudf, "cuml": cuml}):
-        yield cudf
+    allocator = cuda.get_allocator()
+    with _importing(RMM | {"cudf": cudf, "cuml": cuml}), patch("xgboost.Booster", xgboost.Booster):
+        rmm.replace_cupys_pool()
+        try:
+            yield cudf
+        finally:
+            cuda.set_allocator(allocator)
 
 
 @contextmanager

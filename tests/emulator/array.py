@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .cards import require_current
 from .pool import pool
 
 # NumPy takes these keywords and CuPy does not.
@@ -24,6 +25,7 @@ def call(function: Callable, *args, **kwargs):
 
 def _unwrap(value):
     if isinstance(value, ndarray):
+        require_current(value._card, "An array")
         return value._host
     if isinstance(value, np.ndarray) and value.ndim:
         raise TypeError("Unsupported type: a host array among device operands.")
@@ -47,7 +49,7 @@ def _stable(kind: str | None) -> str:
 
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
-    __slots__ = ("__weakref__", "_host")
+    __slots__ = ("__weakref__", "_card", "_host")
 
     def __init__(self, host: np.ndarray | tuple[int, ...], dtype=None, memptr=None):
         """Wraps a NumPy array or, given a shape as CuPy's is, views another library's memory."""
@@ -55,8 +57,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
             host = np.ndarray(host, dtype, memptr.bytes)
         if host.dtype.kind not in "biufc":
             raise ValueError(f"Unsupported dtype {host.dtype}")
-        pool.track(host)
-        self._host = host
+        self._card, self._host = pool.track(host), host
 
     def get(self, stream=None, order="C", out=None, blocking=True) -> np.ndarray:
         if out is None:

@@ -1,10 +1,11 @@
-"""`cupy.cuda` for one device that finishes all work at once, so streams have nothing to order."""
+"""`cupy.cuda` for cards that finish all work at once, so streams have nothing to order."""
 
 import ctypes
 import threading
 from types import SimpleNamespace
 
 from .calls import recorded
+from .cards import RUNTIME_VERSION, machine, require_current, thread
 from .pool import POISON, OutOfMemoryError, pool
 
 
@@ -25,9 +26,11 @@ class Stream:
     done = True
 
     def __init__(self, null=False, non_blocking=False):
-        pass
+        self._card = None if null else thread.card
 
     def __enter__(self) -> "Stream":
+        if self._card is not None:
+            require_current(self._card, "The stream")
         _current.streams.append(self)
         return self
 
@@ -54,21 +57,57 @@ Stream.null = Stream(null=True)
 _current = _Current()
 
 
-class Device:
-    compute_capability = "75"
+class CUDARuntimeError(RuntimeError):
+    def __init__(self, status: int, message: str):
+        super().__init__(message)
+        self.status = status
 
+
+@recorded("cupy.cuda.runtime")
+def getDeviceCount() -> int:
+    if machine.driver < RUNTIME_VERSION:  # the same whether the driver is old or missing
+        raise CUDARuntimeError(
+            35,
+            "cudaErrorInsufficientDriver: CUDA driver version is insufficient for CUDA runtime "
+            "version",
+        )
+    if not machine.capabilities:
+        raise CUDARuntimeError(100, "cudaErrorNoDevice: no CUDA-capable device is detected")
+    return len(machine.capabilities)
+
+
+@recorded("cupy.cuda.runtime")
+def driverGetVersion() -> int:
+    return machine.driver
+
+
+@recorded("cupy.cuda.runtime")
+def runtimeGetVersion() -> int:
+    return RUNTIME_VERSION
+
+
+class Device:
     def __init__(self, device: int | None = None):
-        self.id = device or 0
+        if device is None:
+            getDeviceCount()
+        self.id = thread.card if device is None else device
+
+    @property
+    def compute_capability(self) -> str:
+        if not 0 <= self.id < getDeviceCount():
+            raise CUDARuntimeError(101, "cudaErrorInvalidDevice: invalid device ordinal")
+        return machine.capabilities[self.id]
 
     def __enter__(self) -> "Device":
+        self._before = thread.card
         return self.use()
 
     def __exit__(self, *exception) -> None:
-        pass
+        thread.card = self._before
 
     def use(self) -> "Device":
-        if self.id != 0:
-            raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+        assert self.compute_capability
+        thread.card = self.id
         return self
 
     def synchronize(self) -> None:
@@ -88,7 +127,7 @@ class MemoryPointer:
         self.bytes = memoryview(mem.bytes)[offset:]
 
 
-_allocators = [pool]
+_allocators = [pool.malloc]
 
 
 @recorded("cupy.cuda")
@@ -102,7 +141,11 @@ def set_allocator(allocator) -> None:
 
 
 def is_available() -> bool:
-    return True
+    """Like CuPy's, it swallows the reason."""
+    try:
+        return getDeviceCount() > 0
+    except CUDARuntimeError:
+        return False
 
 
 def get_current_stream() -> Stream:
@@ -115,11 +158,11 @@ def alloc_pinned_memory(size: int) -> bytearray:
 
 
 def _device_properties(device: int) -> dict:
-    Device(device).use()
+    major, minor = divmod(int(Device(device).compute_capability), 10)
     return {
         "name": b"host emulator",
-        "major": 7,
-        "minor": 5,
+        "major": major,
+        "minor": minor,
         "multiProcessorCount": 2,
         "totalGlobalMem": pool.free_and_total()[1],
     }
@@ -127,7 +170,9 @@ def _device_properties(device: int) -> dict:
 
 memory = SimpleNamespace(OutOfMemoryError=OutOfMemoryError)
 runtime = SimpleNamespace(
-    getDeviceCount=lambda: 1,
+    driverGetVersion=driverGetVersion,
+    runtimeGetVersion=runtimeGetVersion,
+    getDeviceCount=getDeviceCount,
     getDeviceProperties=_device_properties,
     memGetInfo=pool.free_and_total,
 )

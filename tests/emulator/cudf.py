@@ -1,6 +1,8 @@
 """What `import cudf` gives with RAPIDS emulated. Arrow lays columns out as cuDF does."""
 
+import glob
 from enum import Enum
+from pathlib import Path
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -96,10 +98,22 @@ def _made(kind: type, **attributes):
 
 
 @recorded("cudf")
-def read_parquet(path, *, columns, row_groups, use_pandas_metadata=True) -> DataFrame:
-    """Like cuDF, it decodes dictionaries and does not check that strings are UTF-8."""
-    table = pq.ParquetFile(path).read_row_groups(row_groups, columns)
+def read_parquet(
+    path, *, columns, row_groups, use_pandas_metadata=True, dataset_kwargs=None
+) -> DataFrame:
+    """Like cuDF, it decodes dictionaries and does not check that strings are UTF-8.
+
+    The path is fsspec's: `::` ends it, `~` is the home folder, and it is a pattern. A folder named
+    `key=value` replaces the column `key`, unless partitioning is turned off.
+    """
+    pattern = Path(path.partition("::")[0]).expanduser().absolute()
+    if not (found := sorted(glob.glob(str(pattern)))):  # noqa: PTH207
+        raise FileNotFoundError(f"{[path]} could not be resolved to any files")
+    table = pq.ParquetFile(found[0]).read_row_groups(row_groups, columns)
     arrays = {name: table[name].combine_chunks() for name in columns}
+    if dataset_kwargs is None or dataset_kwargs.get("partitioning"):
+        folders = (part.split("=", 1) for part in Path(found[0]).parent.parts if "=" in part)
+        arrays |= {key: pa.array([value] * len(table)) for key, value in folders}
     return DataFrame(
         (name, Series(array.dictionary_decode() if pa.types.is_dictionary(array.type) else array))
         for name, array in arrays.items()

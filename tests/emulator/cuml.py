@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import pairwise_distances
 
 from .calls import Use, record_call, uses
 from .cupy import asarray
@@ -20,10 +21,31 @@ def _downloaded(X):
     return host
 
 
+def _nearest_in_batches(distances, k, batch_rows):
+    """cuVS's sparse search: the best `k` of each batch of known rows, merged with those so far.
+
+    A batch of fewer than `k` rows writes shorter rows into the buffer that the merge reads as `k`
+    wide, over what the batch before it left there.
+    """
+    n_queries = len(distances)
+    found, rows = np.zeros((n_queries, k), distances.dtype), np.zeros((n_queries, k), np.int64)
+    best = np.empty((n_queries, 0), distances.dtype), np.empty((n_queries, 0), np.int64)
+    for first in range(0, distances.shape[1], batch_rows):
+        batch = distances[:, first : first + batch_rows]
+        order = batch.argsort(axis=1, kind="stable")[:, :k]
+        found.flat[: order.size] = np.take_along_axis(batch, order, 1).ravel()
+        rows.flat[: order.size] = order.ravel()
+        both = np.hstack([best[0], found]), np.hstack([best[1], rows + first])
+        order = both[0].argsort(axis=1, kind="stable")[:, :k]
+        best = tuple(np.take_along_axis(values, order, 1) for values in both)
+    return best
+
+
 class _Estimator:
     def __init__(self, **parameters):
         record_call(f"{self._path}.__init__", (self,), parameters)
         self._output_type = parameters.pop("output_type", None)
+        self._batch_rows = parameters.pop("algo_params", {}).get("batch_size_index", 10_000)
         self._model = self._reference(**parameters)
 
     def fit(self, X, *args, **kwargs):
@@ -31,14 +53,18 @@ class _Estimator:
         X = _downloaded(X)
         if "naive_bayes" in self._path and ("sample_weight" in kwargs or X.min() < 0):
             raise ValueError("Naive Bayes takes neither sample weights nor negative values.")
+        if "LogisticRegression" in self._path and len(np.unique(kwargs["y"])) > 2:
+            kwargs.pop("sample_weight", None)  # the softmax loss takes them, and never reads them
         self._model.fit(X, *args, **kwargs)
+        self._known = X
         self._empty = abs(X).sum(axis=1).A1 == 0
         return self
 
-    def kneighbors(self, X, *args, **kwargs):
-        record_call(f"{self._path}.kneighbors", (self, X, *args), kwargs)
+    def kneighbors(self, X, *, n_neighbors):
+        record_call(f"{self._path}.kneighbors", (self, X), {"n_neighbors": n_neighbors})
         X = _downloaded(X)
-        distances, nearest = self._model.kneighbors(X, *args, **kwargs)
+        distances = pairwise_distances(X, self._known, self._model.metric)
+        distances, nearest = _nearest_in_batches(distances, n_neighbors, self._batch_rows)
         # The worst that could be made of 0 / 0: two rows of zeros are identical.
         if self._empty.any():
             empty = abs(X).sum(axis=1).A1 == 0

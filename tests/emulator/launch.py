@@ -9,6 +9,7 @@ import numpy as np
 
 from . import build
 from .array import ndarray
+from .cards import OLDEST_TARGET, machine, require_current, thread
 
 schedule = random.Random(0)  # Seeds each launch's order of blocks and threads.
 _one_launch = threading.Lock()
@@ -88,6 +89,10 @@ class RawKernel:
         self._kernel = kernel
 
     def __call__(self, grid: tuple[int], block: tuple[int], args: tuple) -> None:
+        if int(capability := machine.capabilities[thread.card]) < OLDEST_TARGET:
+            raise build.CompileError(
+                f"nvrtc: invalid value for --gpu-architecture: sm_{capability}"
+            )
         n_blocks = self._extent("grid", grid, 2**31 - 1)
         n_threads = self._extent("block", block, self._kernel.max_threads)
         words, spans = self._pack(args)
@@ -127,6 +132,7 @@ class RawKernel:
                 got = f"{type(arg).__module__}.{type(arg).__name__} {getattr(value, 'dtype', '')}"
                 raise TypeError(f"{self.name}: argument {i} must be {parameter}; got {got}")
             if parameter.is_pointer:
+                require_current(value._card, f"{self.name}: argument {i}")
                 words[i] = value._host.ctypes.data
                 spans[i] = value._host.ctypes.data, value.nbytes
             else:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from .cards import machine, thread
+
 TOTAL_BYTES = 4 << 30
 # As an integer or a float of any width this is huge and positive, so it survives sums and maxima.
 POISON = 0x7F
@@ -27,7 +29,11 @@ class MemoryPool:
         self.limit = TOTAL_BYTES
         self.reported_free: int | None = None
         self._live: dict[int, int] = {}
+        self._cards: dict[int, int] = {}
         self._lock = threading.Lock()
+
+    def malloc(self, n_bytes: int) -> None:
+        """What CuPy's allocator is at first. Arrays here are NumPy's, and never call it."""
 
     def used_bytes(self) -> int:
         return sum(self._live.copy().values())
@@ -44,15 +50,20 @@ class MemoryPool:
         if n_bytes and (used := self.used_bytes()) + n_bytes > self.limit:
             raise OutOfMemoryError(n_bytes, used, self.limit)
 
-    def track(self, array: np.ndarray) -> None:
-        """Count the allocation behind `array` for as long as it lives."""
+    def track(self, array: np.ndarray) -> int:
+        """Count the allocation behind `array` for as long as it lives. Returns its card."""
         while isinstance(array.base, np.ndarray):
             array = array.base
         with self._lock:
             if id(array) not in self._live:
                 self.require(array.nbytes)
-                self._live[id(array)] = array.nbytes
-                weakref.finalize(array, self._live.pop, id(array))
+                self._live[id(array)], self._cards[id(array)] = array.nbytes, thread.card
+                machine.used.add(thread.card)
+                weakref.finalize(array, self._forget, id(array))
+            return self._cards[id(array)]
+
+    def _forget(self, key: int) -> None:
+        del self._live[key], self._cards[key]
 
     def free_and_total(self) -> tuple[int, int]:
         if self.reported_free is None:

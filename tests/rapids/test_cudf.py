@@ -3,6 +3,7 @@
 from collections import Counter
 from importlib import import_module
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -80,9 +81,9 @@ def read(cudf, emulated, tmp_path, monkeypatch):
     """Writes a corpus in small row groups, and counts it: each text's terms and its label."""
     monkeypatch.setattr(cudf_input, "READ_BYTES", 1)
 
-    def read(texts, labels, *, segmented=True, **how):
-        path = tmp_path / "corpus.parquet"
-        pq.write_table(pa.table({"类别": labels, "Body": texts}), path, row_group_size=5)
+    def read(texts, labels, *, segmented=True, path=tmp_path / "corpus.parquet", **how):
+        path.parent.mkdir(exist_ok=True)
+        pq.write_table(pa.table({"类别": labels, "Body": texts}), path.absolute(), row_group_size=5)
         source = Source.of_file(path, labelled=True, **how)
         dataset = count_corpus(source, TextSettings(segmented=segmented), emulated)
         return as_rows(dataset), dataset.classes[dataset.labels].tolist()
@@ -102,6 +103,24 @@ def as_rows(dataset):
 def test_cudf_reads_segmented_parquet(read, monkeypatch, labels):
     monkeypatch.delattr(pq.ParquetFile, "iter_batches")  # what the host's reader calls
     assert read(SEGMENTED, labels.take([0, 1] * 12)) == (split(SEGMENTED), ["7", "8"] * 12)
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("data[1].parquet", "data1.parquet"),
+        ("a?.parquet", "a0.parquet"),
+        ("*/a.parquet", "(/a.parquet"),
+        ("x/a.parquet::b.parquet", "x/a.parquet"),
+        ("~/a.parquet", "home/a.parquet"),
+        ("类别=z/a.parquet", "a.parquet"),
+    ],
+)
+def test_a_path_names_one_file_and_nothing_more(read, tmp_path, monkeypatch, name, other):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    read(["c", "d"], ["v", "w"], path=Path(other))
+    assert read(["a", "b"], ["x", "y"], path=Path(name)) == (split("ab"), ["x", "y"])
 
 
 def test_raw_parquet_is_read_on_the_host(read, used):

@@ -8,9 +8,11 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from classifiers.test_own_classifiers import make_data, scores_of
+from classifiers.test_own_classifiers import make_data, placed, scores_of
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from termsieve import TextClassifier
 from termsieve.classifiers import CLASSIFIERS
@@ -43,7 +45,21 @@ def untied(n_classes):
 def test_scores_are_the_cpus(emulated, used, name, class_weight, n_classes):
     options = {"class_weight": class_weight, "C": 3, "smoothing": 0.3, "neighbours": 4}
     assert_as_on_the_cpu(emulated, untied(n_classes), classifier=name, **options)
-    assert used("cuml") == (class_weight == "none" or not name.endswith("nb"))
+    takes_weights = name in ("svc", "knn") or (name, n_classes) == ("logreg", 2)
+    assert used("cuml") == (class_weight == "none" or takes_weights)
+
+
+@pytest.mark.parametrize(("n_docs", "k"), [(10_003, 7), (20_001, 2), (10_999, 1000), (10_000, 7)])
+def test_neighbours_in_a_short_last_batch(emulated, used, n_docs, k):
+    random = np.random.default_rng(0)
+    known, queries = (normalize(random.random((n, 4), np.float32)) for n in (n_docs, 5))
+    queries[-1] = known[-1]
+    index = emulated.index(placed(sparse.csr_array(known), emulated))
+    nearest, nearness = index.nearest(placed(sparse.csr_array(queries), emulated), k)
+    cosines = queries @ known.T
+    assert_allclose(nearness, -np.sort(-cosines)[:, :k], atol=1e-6)
+    assert_allclose(np.take_along_axis(cosines, nearest, 1), nearness, atol=1e-6)
+    assert used("cuml")
 
 
 def test_naive_bayes_keeps_negative_weights_from_cuml(emulated, used):
@@ -81,7 +97,7 @@ def test_the_engine_is_named_truly(emulated, monkeypatch):
 
 def test_a_broken_cuml_is_reported_and_leaves_the_allocator(emulated, monkeypatch, caplog):
     cuda = emulated.xp.cuda
-    allocator = cuda.get_allocator()
+    cuda.set_allocator(allocator := object())
 
     def fail(name):
         cuda.set_allocator(object())

@@ -7,6 +7,8 @@ import inspect
 import os
 import pkgutil
 import re
+import subprocess
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -111,6 +113,7 @@ def test_every_adapter_was_exercised(recorded):
         "cuml.linear_model.LogisticRegression.coef_",
         "cuml.neighbors.NearestNeighbors.kneighbors",
         "cudf.read_parquet",
+        "rmm.mr.get_current_device_resource",
         "cudf.Series.fillna",
         "pylibcudf.TypeId.INT64",
         "cupy.cuda.UnownedMemory.__init__",
@@ -136,6 +139,26 @@ def test_the_values_we_choose_are_known(recorded):
                 pass
         else:
             assert value is None, f"{name}={value!r} needs a check here"
+
+
+def test_the_batch_size_is_read_under_the_name_that_we_give(recorded):
+    source = source_of(import_module("cuml.neighbors").NearestNeighbors)
+    assert 'algo_params.get("batch_size_index", 10000)' in source
+
+
+@pytest.mark.parametrize("library", ["cudf", "cuml"])
+def test_cupys_pool_comes_back_after_an_import(recorded, library):
+    """In a new process, as on a worker. Without a card RMM has no resource to ask for."""
+    script = f"""
+import types, cupy, rmm, {library}
+from termsieve.devices.rapids import restore_pool
+pool = cupy.get_default_memory_pool().malloc
+assert cupy.cuda.get_allocator() != pool
+rmm.mr.get_current_device_resource = rmm.mr.CudaMemoryResource
+restore_pool(types.SimpleNamespace(xp=cupy))
+assert cupy.cuda.get_allocator() == pool
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(

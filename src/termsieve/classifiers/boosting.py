@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xgboost
 
+from termsieve.devices import current_card, rapids
 from termsieve.devices.base import Device
 from termsieve.devices.matrices import Csr
 from termsieve.devices.sparse import to_scipy
@@ -40,16 +41,20 @@ def boost(
     goal: dict[str, Any] = {"objective": "multi:softprob", "num_class": n_classes}
     if n_classes == 2:
         goal = {"objective": "binary:logistic"}
-    run = {"device": "cuda" if on_gpu else "cpu", "seed": int(seed), "nthread": thread_count()}
-    data = xgboost.DMatrix(to_scipy(matrix, device), labels, weight=weights, nthread=thread_count())
-    booster = xgboost.Booster(SETTINGS | goal | run, [data])
-    if on_gpu and not device_of(booster).startswith("cuda"):
-        raise TermsieveError(
-            "XGBoost cannot use the GPU, and would train on the CPU instead. Install a build of "
-            "XGBoost for this CUDA version, or use --device cpu."
+    where = f"cuda:{current_card()}" if on_gpu else "cpu"  # a bare "cuda" is always card 0
+    run = {"device": where, "seed": int(seed), "nthread": thread_count()}
+    with rapids.room_for("XGBoost", device):
+        data = xgboost.DMatrix(
+            to_scipy(matrix, device), labels, weight=weights, nthread=thread_count()
         )
-    for number in range(rounds):
-        booster.update(data, number)
+        booster = xgboost.Booster(SETTINGS | goal | run, [data])
+        if on_gpu and not device_of(booster).startswith("cuda"):
+            raise TermsieveError(
+                "XGBoost cannot use the GPU, and would train on the CPU instead. Install a build "
+                "of XGBoost for this CUDA version, or use --device cpu."
+            )
+        for number in range(rounds):
+            booster.update(data, number)
     return booster
 
 

@@ -1,6 +1,7 @@
 """Texts that cuDF holds or reads, left on the GPU. Labels go to the host, as Arrow arrays."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,6 +22,7 @@ Parts = Iterator[tuple[Texts, Any]]
 
 READ_BYTES = 256 << 20  # of row groups, decoded at a time
 _STRINGS = (pa.string(), pa.large_string())
+_NOT_LITERAL = re.compile(r"[*?[]|::")  # cuDF takes a path as a pattern, or a chain of URLs
 
 log = logging.getLogger("termsieve")
 
@@ -69,7 +71,9 @@ def _read_with_cudf(request: Request, device: Device) -> Parts:
 
     from termsieve.devices.gpu.strings import is_utf8, view_strings
 
-    with pq.ParquetFile(request.path) as file:
+    if _NOT_LITERAL.search(path := str(request.path.absolute())):
+        raise ValueError("it would take the path for a pattern")
+    with pq.ParquetFile(path) as file:
         metadata, names = file.metadata, _plain_columns(file.schema_arrow, request)
     if not (cudf := rapids.load(device, "cudf")):
         raise ValueError("it fails to load")
@@ -79,10 +83,14 @@ def _read_with_cudf(request: Request, device: Device) -> Parts:
     log.info("cuDF reads %s.", request.name)
     with stage(f"Reading {request.path.name}") as report:
         for run in runs(sizes, READ_BYTES):
-            rapids.make_room(device)
-            frame = cudf.read_parquet(
-                str(request.path), columns=names, row_groups=run, use_pandas_metadata=False
-            )
+            with rapids.room_for("cuDF", device):
+                frame = cudf.read_parquet(
+                    path,
+                    columns=names,
+                    row_groups=run,
+                    use_pandas_metadata=False,
+                    dataset_kwargs={"partitioning": None},  # or a folder `label=x` sets the labels
+                )
             texts, labels = within_limit(view_strings(frame[names[0]])), None
             if not is_utf8(texts):
                 raise ValueError("a text is not UTF-8")

@@ -1,11 +1,20 @@
-"""Finds cuDF and cuML without importing them: an import takes seconds, and proves nothing."""
+"""Other libraries on the GPU, and the memory that they share with CuPy.
+
+cuDF and cuML are found without importing them: an import takes seconds, and proves nothing.
+"""
 
 import logging
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 from termsieve.devices.base import Device
+
+_OUT_OF_MEMORY = re.compile("bad_alloc|out.of.memory|Memory ?allocation", re.IGNORECASE)
 
 _broken: set[str] = set()
 
@@ -34,9 +43,29 @@ def load(device: Device, library: str) -> Any | None:
         cuda.set_allocator(allocator)
 
 
-def make_room(device: Device) -> None:
-    """Give back what CuPy's pool holds unused, since the libraries allocate beside it."""
-    device.xp.get_default_memory_pool().free_all_blocks()
+def restore_pool(device: Device) -> None:
+    """Undo what cuDF or cuML did to CuPy if a Dask-CUDA worker or the user imported them.
+
+    An allocator of the user's own stays, and so does RMM's once it has been given a pool.
+    """
+    cupy, hook = device.xp, sys.modules.get("rmm.allocators.cupy")
+    if cupy.cuda.get_allocator() is getattr(hook, "rmm_cupy_allocator", False):
+        resources = sys.modules["rmm"].mr
+        if isinstance(resources.get_current_device_resource(), resources.CudaMemoryResource):
+            cupy.cuda.set_allocator(cupy.get_default_memory_pool().malloc)
+
+
+@contextmanager
+def room_for(library: str, device: Device) -> Iterator[None]:
+    """Around a library that allocates beside CuPy's pool, and has its own errors for that."""
+    if device.name == "gpu":
+        device.xp.get_default_memory_pool().free_all_blocks()
+    try:
+        yield
+    except (MemoryError, RuntimeError, ValueError) as error:
+        if not _OUT_OF_MEMORY.search(str(error)):
+            raise
+        raise MemoryError(f"{library} ran out of memory on the {device.name.upper()}.") from error
 
 
 def is_cudf(column: Any) -> bool:

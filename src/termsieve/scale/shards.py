@@ -9,7 +9,7 @@ import numpy as np
 
 from termsieve import cluster, memory
 from termsieve.corpus.batch import runs
-from termsieve.devices import get_device
+from termsieve.devices import get_device, on_current_card
 from termsieve.devices.cpu.keys import absorb, key_table
 from termsieve.devices.cpu.terms import renumber
 from termsieve.devices.matrices import Csr
@@ -39,7 +39,8 @@ def count_shards(
     how = settings, device, openings_apart
     if workers := cluster.current():
         return workers.map(_count, lambda: how, each)
-    return read_ahead(partial(_count, how), each)
+    count = partial(_count, how)
+    return read_ahead(on_current_card(count) if device == "gpu" else count, each)
 
 
 def _count(how: tuple[TextSettings, str, bool], run: list[Texts]) -> Shard:

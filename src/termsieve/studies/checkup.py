@@ -1,7 +1,11 @@
-"""Runs every stage on the sample corpus on both devices, and compares the two."""
+"""Runs every stage on the sample corpus on both devices, and compares the two.
+
+The sample's classes are equal in size, so the classifiers also train on a skewed part of it, where
+class weights count.
+"""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +30,7 @@ from termsieve.text.settings import TextSettings
 _FEATURES = "words+chars+bigrams"
 _SAME_LABELS = 0.95  # the test sample is small, and trees differ between devices by design
 _UNSTABLE = {"xgboost": 0.6}
+_SKEWED_SIZES = (40, 20, 10, 5)
 
 
 class Finding(NamedTuple):
@@ -56,9 +61,9 @@ def compare(device: Device, reference: Device) -> Iterator[Finding]:
                 ours, theirs = (_STAGES[stage](run(each)) for each in (device, reference))
                 same = all(map(_close, ours, theirs))
             else:
-                labels = partial(_labels, classifier=stage)
-                share = np.mean(labels(run(device)) == labels(run(reference)))
-                same = bool(share >= _UNSTABLE.get(stage, _SAME_LABELS))
+                ours, theirs = (_labels(run(each), stage) for each in (device, reference))
+                least = _UNSTABLE.get(stage, _SAME_LABELS)
+                same = all(np.mean(a == b) >= least for a, b in zip(ours, theirs, strict=True))
             yield Finding(stage, engine, "agrees" if same else "differs", failed=not same)
         except Exception as error:
             absent = isinstance(error, ModuleNotFoundError)
@@ -105,13 +110,16 @@ def _weights(run: _Run) -> Iterator[np.ndarray]:
         yield to_scipy(device.weigh(counts, weighting.moved(device.upload)), device).toarray()
 
 
-def _labels(run: _Run, classifier: str) -> np.ndarray:
+def _labels(run: _Run, classifier: str) -> Iterator[np.ndarray]:
+    """The test texts' labels by a model of the whole sample, and by one of a skewed part."""
     recipe = Recipe(
         features=_FEATURES, k=500, classifier=classifier, device=run.dataset.device.name
     )
     test = Source.of_file(sample.TEST, labelled=False)
-    steps = fit_model(run.dataset, recipe).assess_in_steps(test.texts(), test.n_bytes)
-    return np.concatenate([step.labels for step in steps])
+    skewed = [np.flatnonzero(run.dataset.labels == c)[:n] for c, n in enumerate(_SKEWED_SIZES)]
+    for dataset in (run.dataset, run.dataset.take(np.concatenate(skewed))):
+        steps = fit_model(dataset, recipe).assess_in_steps(test.texts(), test.n_bytes)
+        yield np.concatenate([step.labels for step in steps])
 
 
 _STAGES: dict[str, Callable[[_Run], Iterator[np.ndarray]]] = {

@@ -10,6 +10,8 @@ from termsieve.devices.matrices import Array, Csr
 
 
 class GpuDevice:
+    """Works on the current card. `get_device` gives each card an object of its own."""
+
     name = "gpu"
     engine = "CUDA kernels"
     xp = cp

@@ -1,0 +1,19 @@
+"""`doctor` over the stand-ins, sound and with a planted fault."""
+
+import pytest
+
+from termsieve.classifiers import logreg, solvers
+from termsieve.devices import get_device
+from termsieve.studies import checkup
+
+pytestmark = [pytest.mark.rapids, pytest.mark.usefixtures("cudf")]
+
+
+def test_doctor_sees_class_weights_that_a_library_ignores(emulated, monkeypatch):
+    def results():
+        return [finding.result for finding in checkup.compare(emulated, get_device("cpu"))]
+
+    monkeypatch.setattr(checkup, "engines", lambda device: {"logreg": "cuML"})
+    assert results() == ["agrees"]
+    monkeypatch.setattr(logreg, "_solver", solvers.solver_for)
+    assert results() == ["differs"]
