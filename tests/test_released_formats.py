@@ -58,7 +58,7 @@ def test_a_sweep_folder_goes_on(stored, caplog):
     options = json.loads((stored / "sweep.json").read_text("utf-8"))
     data, is_stale = stored / options.pop("data", "texts.csv"), numbers != {(RESULTS,)}
     found = termsieve.sweep(data, output=stored / "run", **options)
-    assert found.n_run == len(before) * is_stale
+    assert found.n_run == len(before) * is_stale, "a key may change only with the results number"
     assert ("gave other results" in caplog.text) == is_stale
     assert "damaged" not in caplog.text
     assert cells(slice(5))[: len(before)] == before

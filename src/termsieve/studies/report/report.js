@@ -90,7 +90,7 @@ function leaderboard() {
     field("sd", `${sweep.metric}_sd`, points),
     field("test", `test_${sweep.metric}`, points),
     field("gain", "gain", signed),
-    { name: "interval (Holm)", value: (row) => row.gain_low == null ? null : `${signed(row.gain_low)} to ${signed(row.gain_high)}` },
+    { name: "interval", value: (row) => row.gain_low == null ? null : `${signed(row.gain_low)} to ${signed(row.gain_high)}` },
     field("p (Holm)", "p_holm", probability),
     field("terms", "terms", whole),
     field("empty", "empty_share", percent),
@@ -100,7 +100,7 @@ function leaderboard() {
   section("leaderboard", "Leaderboard",
     note(`“≈ best” marks what a paired ${sweep.test} cannot tell from the best at the ${level}% level.`,
       sweep.baseline && ` The gain is over the same settings with ${sweep.baseline}, by the same test.`,
-      sweep.baseline && ` That level is 5% after Holm's adjustment for all the gains, and the intervals have it too:`,
+      sweep.baseline && " Holm's adjustment for all the gains sets that level, and the intervals use it too:",
       sweep.baseline && " one leaves out 0 just when its p is below 0.05."),
     table(columns.map((column) => ({ ...column, marked })), ranked),
     failed.length > 0 && pairsTable(["failed", "reason"], failed.map((row) => [describe(row), row.error])));
