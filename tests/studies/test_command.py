@@ -101,6 +101,16 @@ def test_a_sweep_from_python_has_a_command_too(options):
     assert trained_again().read_bytes() == Path("run/best.model").read_bytes()
 
 
+@pytest.mark.parametrize("spellings", [("1", "1.0"), ("1.0", "1")])
+def test_the_test_set_does_not_respell_the_classes(spellings):
+    for name, one, rows in zip(("a.csv", "b.csv"), spellings, (ROWS[:40], ROWS[40:]), strict=True):
+        labelled = [[row[1], one if row[2] == "a" else "2"] for row in rows]
+        with Path(name).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([["text", "label"], *labelled])
+    termsieve.sweep("a.csv", test="b.csv", output="run", k=50, folds=2)
+    assert trained_again().read_bytes() == Path("run/best.model").read_bytes()
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
 def test_a_shell_reads_the_command_as_it_is_meant():
     reading = {"input_format": "csv", "encoding": "gb18030", "grid": "grid.toml"}
