@@ -82,7 +82,7 @@ def trained_again():
 def test_the_command_gives_the_best_model(capsys, arguments):
     more = [] if "--k " in arguments else ["--k", "30,90"]
     assert run(["sweep", "-o", "run", "--folds", "2", *shlex.split(arguments), *more]) == 0
-    assert best()["command"] in capsys.readouterr().out.splitlines()
+    assert best()["command"] in capsys.readouterr().err.splitlines()
     assert best()["command"].endswith(best()["flags"])
     assert trained_again().read_bytes() == Path("run/best.model").read_bytes()
 

@@ -26,6 +26,8 @@ from termsieve.studies.design import Design
 if TYPE_CHECKING:
     from termsieve.studies.results import Sweep
 
+log = logging.getLogger("termsieve")
+
 _N_PRINTED = 10
 
 
@@ -52,7 +54,8 @@ def sweep(data: Path, output: Path, grid: Path | None, using: Using, **given: An
     with using.resources(DeviceOptions(device=options.get("device", "auto"))):
         found = sweeping.sweep(data, output=output, grid=grid, **options)
     _print_leaders(found)
-    logging.getLogger("termsieve").info("Wrote results.csv, report.html and more in %s.", output)
+    log.info("Wrote results.csv, report.html and more in %s.", output)
+    log.info("%s%s", "To train best.model again:\n" * bool(found.command), found.retraining.advice)
 
 
 def _parameter_axes(pairs: Iterable[str]) -> dict[str, list[str]]:
@@ -73,4 +76,4 @@ def _print_leaders(found: "Sweep") -> None:
     print_table(
         names, [[*map(str, c[: len(settings)]), *c[len(settings) :]] for c in cells], len(settings)
     )
-    print(f"\nBest over {found.plan.protocol}: {found.flags}\n\n{found.retraining.advice}")
+    print(f"\nBest over {found.plan.protocol}: {found.flags}", flush=True)
