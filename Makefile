@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format bench-check
 
 demo: .venv/base.stamp
 	$(BIN)/termsieve demo
 
 test: .venv/test.stamp
 	$(BIN)/python -m pytest -n auto --maxprocesses 8
+
+bench-check: .venv/bench.stamp
+	$(BIN)/python bench/check.py
 
 lint: .venv/test.stamp
 	$(BIN)/ruff check .
@@ -31,3 +34,7 @@ format: .venv/test.stamp
 .venv/test.stamp: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
 	touch $@ .venv/base.stamp
+
+.venv/bench.stamp: pyproject.toml .venv/test.stamp
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	touch $@

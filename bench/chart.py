@@ -1,8 +1,9 @@
 """Draws docs/peers.svg from bench/results/speed.csv and the accuracy table of docs/defaults.md.
 
-python bench/chart.py
+python bench/chart.py [--output FILE]
 """
 
+import argparse
 import csv
 import re
 from pathlib import Path
@@ -37,6 +38,9 @@ def bars(axes, title: str, values: dict[str, float]) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--output", type=Path, default=ROOT / "docs/peers.svg")
+    output = parser.parse_args().output
     with (ROOT / "bench/results/speed.csv").open(encoding="utf-8") as file:
         rows = [r for r in csv.DictReader(file) if (r["corpus"], r["size"]) == ("sogou", "10x")]
     seconds = {(row["task"], row["program"]): row["seconds"] for row in rows}
@@ -51,7 +55,7 @@ def main() -> None:
         times = {name: float(seconds[task, program]) for program, name in PROGRAMS.items()}
         bars(axes, f"Seconds to {task}, 250 MB", times)
     bars(right, "Macro-F1, seven corpora", means)
-    figure.savefig(ROOT / "docs/peers.svg", metadata={"Date": None})
+    figure.savefig(output, metadata={"Date": None})
 
 
 if __name__ == "__main__":

@@ -87,14 +87,14 @@ def sized(source: Path, size: str, folder: Path) -> Path:
     return corpora.write(tables, folder / f"{size}.parquet")
 
 
-def measure(words: list, limit: float | None) -> list:
-    """The last COLUMNS: of five runs, or one if it is a long one, or only a bound."""
+def measure(words: list, limit: float | None, repeats: int) -> list:
+    """The last COLUMNS: of so many runs, or one if it is a long one, or only a bound."""
     try:
         timing = time_process(*words, repeats=1, warm_up=False, limit=limit)
     except TimeoutExpired:
         return [f">{limit:g}", "", "", ""]
-    if timing.seconds < 2:
-        more = time_process(*words, repeats=4, warm_up=False)
+    if timing.seconds < 2 and repeats > 1:
+        more = time_process(*words, repeats=repeats - 1, warm_up=False)
         timing = Timing(timing.runs + more.runs, timing.megabytes)
     seconds = timing.seconds, min(timing.runs), max(timing.runs)
     return [*(f"{s:.2f}" for s in seconds), round(timing.megabytes)]
@@ -118,7 +118,7 @@ def run(arguments: argparse.Namespace, folder: Path) -> Iterator[list]:
                 words = command(program, task, options_for(task, size), data, folder)
                 makes_model = task == "train" and program != "jieba"
                 limit = None if program in OURS or makes_model else arguments.limit
-                yield [corpus, size, task, program, *measure(words, limit)]
+                yield [corpus, size, task, program, *measure(words, limit, arguments.repeats)]
 
 
 def table(rows: list[dict]) -> Iterator[str]:
@@ -148,6 +148,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
     parser.add_argument("--peers", nargs="*", default=PEERS, choices=PEERS)
     parser.add_argument("--limit", type=float, default=80, help="seconds before a peer is stopped")
+    parser.add_argument("--repeats", type=int, default=5, help="runs of a program under 2 s")
     parser.add_argument("--output", type=Path, default=Path("speed.csv"))
     arguments, rows = parser.parse_args(), []
     print(host())

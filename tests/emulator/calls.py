@@ -52,4 +52,4 @@ def _reading(path: str, attribute: property) -> property:
         uses.add(Use(path))
         return attribute.fget(self)
 
-    return property(read)
+    return property(read, attribute.fset)

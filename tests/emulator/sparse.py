@@ -29,6 +29,18 @@ class csr_matrix:
     def has_canonical_format(self) -> bool:
         return self._host().has_canonical_format
 
+    @has_canonical_format.setter
+    def has_canonical_format(self, promised: bool) -> None:
+        if promised and not self._host().has_canonical_format:
+            raise ValueError("The matrix has unsorted rows or duplicates.")
+
+    @property
+    def T(self):
+        return csr_matrix(self._host().T)
+
+    def __matmul__(self, dense: ndarray) -> ndarray:
+        return asarray(self._host() @ dense.get())
+
     def get(self):
         return self._host()
 

@@ -1,0 +1,99 @@
+"""Runs every benchmark to its end on small generated corpora, with the emulator as the GPU.
+
+    python bench/check.py [SCRIPT ...]
+
+It shows that the scripts work. The figures that they print here mean nothing.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import corpora
+import numpy as np
+import pyarrow as pa
+
+from termsieve import segment
+from termsieve.dataset import sample
+from termsieve.threads import thread_count
+
+HERE = Path(__file__).resolve().parent
+EMULATED = HERE.parent / "tests/emulator/run"
+
+# The corpora and classes that the scripts ask for by name.
+CLASSES = {
+    "sogou": "auto culture education finance health it jobs military sports travel",
+    "thucnews-titles": "society sports",
+    "weibo-emotion": "fear happy",
+    "iflytek": "games maps music",
+    "reuters-r8": "acq crude earn interest money-fx ship trade",
+}
+ROWS_PER_CLASS = {"train": 16, "test": 4}
+WORDS_PER_TEXT = 16
+
+# Each runs in the folder of the corpora, the slowest first.
+RUNS = {
+    "gpu.py": "--corpus iflytek-train.parquet --megabytes 0.05 --repeats 1 "
+    "--tests tests/selection/test_weights.py",
+    "speed.py": "--data . --corpora sogou --sizes 10x --repeats 1",
+    "papers.py": "--data . --seeds 2",
+    "scale.py": "--data . --work work --scale 0.001",
+    "stages.py": "--data .",
+    "agreement.py": "--data .",
+    "agreement.py --gpu emulated": "--data .",
+    "accuracy.py": "--data . --corpora iflytek --auto --trials 2 --peers usual expert fasttext",
+    "defaults.py": "--data . --corpora iflytek",
+    "corpora.py": "sogou-train.parquet large.parquet --megabytes 1",
+    "chart.py": "--output peers.svg",
+}
+RUN_BY_OTHERS = {"check.py", "peer.py", "recipes.py", "sweep_peer.py", "timing.py"}
+
+
+def generated(name: str, n_rows: int, random: np.random.Generator) -> Iterator[pa.Table]:
+    """Texts of the sample's words. Half of a text is from its class's share of those words."""
+    english, classes = name.startswith("reuters"), CLASSES[name].split()
+    found = {word for words in segment(corpora.read(sample.TRAIN)[0]) for word in words}
+    words = sorted(word for word in found if word.isalpha() and word.isascii() == english)
+    gap, stop = (" ", ". ") if english else ("", "。")
+
+    def text(own: list[str]) -> str:
+        halves = (random.choice(some, WORDS_PER_TEXT // 2) for some in (own, words))
+        return "".join(gap.join(half) + stop for half in halves)
+
+    for _ in range(n_rows):
+        texts = [text(words[i :: len(classes)][:30]) for i in range(len(classes))]
+        yield pa.table({"label": classes, "text": texts})
+
+
+def run(folder: str, name: str) -> bool:
+    script, *words = f"{name} {RUNS[name]}".split()
+    command = [*[EMULATED] * (script == "gpu.py"), sys.executable, HERE / script, *words]
+    how = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    started = time.monotonic()
+    done = subprocess.run(command, cwd=folder, **how)
+    verdict = f"FAILED\n{done.stdout}" if done.returncode else "ran"
+    print(f"{name} ({time.monotonic() - started:.0f} s): {verdict}", flush=True)
+    return not done.returncode
+
+
+def main(chosen: list[str]) -> None:
+    scripts = {path.name for path in HERE.glob("*.py")} - RUN_BY_OTHERS
+    if unknown := (scripts | set(chosen)) - set(RUNS):
+        sys.exit(f"RUNS has no small run of {', '.join(sorted(unknown))}.")
+    random = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(thread_count()) as pool:
+        for name in CLASSES:
+            for part, n_rows in ROWS_PER_CLASS.items():
+                table = pa.concat_tables(generated(name, n_rows, random)).combine_chunks()
+                corpora.write(iter([table]), Path(folder, f"{name}-{part}.parquet"))
+        passed = list(pool.map(partial(run, folder), chosen or RUNS))
+    sys.exit(int(not all(passed)))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
