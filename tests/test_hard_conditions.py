@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from termsieve import memory
 from termsieve.dataset import labels
 from termsieve.errors import TermsieveError
 from termsieve.model import metrics
@@ -109,3 +110,11 @@ def test_limits(monkeypatch):
         labels.require_classes(np.arange(100_001), 10**6)
     with pytest.raises(TermsieveError, match="confusion matrix"):
         metrics.confusion_matrix(np.zeros(1, int), np.zeros(1, int), 50_000)
+
+
+def test_spilling_needs_no_call_that_only_unix_has(monkeypatch, tmp_path):
+    for name in ("major", "minor", "posix_fallocate", "sysconf", "sched_getaffinity"):
+        monkeypatch.delattr(os, name, raising=False)
+    monkeypatch.delenv("TERMSIEVE_SCRATCH", raising=False)
+    with memory.limited(memory.Budget(memory.default_cap(), 0, 1 << 20, tmp_path)):
+        assert not memory.zeros(memory.SMALL_BYTES, np.uint8).any() and not memory.budget().held

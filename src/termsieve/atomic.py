@@ -3,9 +3,11 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_drafts: set[Path] = set()
 
 
 @contextmanager
@@ -18,6 +20,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
     try:
+        _drafts.add(draft)
         with draft.open("xb") as file:
             if target.is_file():
                 draft.chmod(target.stat().st_mode)
@@ -31,3 +34,11 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+
+
+def remove_drafts() -> None:
+    """For a process that must end while some thread is still writing."""
+    for draft in _drafts.copy():
+        with suppress(OSError):
+            draft.unlink()

@@ -5,27 +5,34 @@ are the system's file cache, which is given up when memory is short. The files h
 they are gone however the process ends.
 """
 
+import ctypes
 import math
 import mmap
 import os
-import re
+import sys
+import threading
+import time
 import weakref
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
+from termsieve import machine
 from termsieve.cache import cache_folder
 from termsieve.errors import TermsieveError
 
 _FREE_SHARE = 0.8
-_CONTROL_GROUPS = {  # the mount, the file with the limit, and the entry of memory.stat in use
-    "": ("/sys/fs/cgroup", "memory.max", "anon"),
-    "memory": ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss"),
-}
+_THREAD_BYTES = (
+    128 << 20
+)  # of the cap: a thread has its own vocabulary, buffers and texts in flight
+_LIBRARY_BYTES = 270_000_000
+_M_MMAP_THRESHOLD = -3  # of glibc's mallopt
 
 SMALL_BYTES = 4 << 20  # an array below this is not worth a file
 
@@ -37,10 +44,30 @@ class Budget:
     shard_bytes: int  # of text, counted at a time
     near: Path | None = None  # where temporary files had best go
     held: dict[object, int] = field(default_factory=dict)
+    reserved: dict[threading.Thread, int] = field(default_factory=dict)  # in the order of asking
 
     @classmethod
     def of(cls, cap: int) -> "Budget":
         return cls(cap, max(cap // 8, cap // 2 - (1 << 30)), min(cap // 64, 128 << 20))
+
+    @property
+    def most_threads(self) -> int:
+        return max(1, self.cap // _THREAD_BYTES)
+
+    @property
+    def flight_bytes(self) -> int:
+        """Of text, that a stage may work on ahead of the next."""
+        return self.cap // 32
+
+    @property
+    def longest_text(self) -> int:
+        """Reading a text makes several copies of it."""
+        return self.cap // 10
+
+    @property
+    def training_bytes(self) -> int:
+        """For a classifier's own arrays. The rest is for the libraries and the tables."""
+        return int(min(0.6 * self.cap, max(self.cap - _LIBRARY_BYTES, 0.4 * self.cap)))
 
 
 _budget: Budget | None = None  # of the process, since its threads share the memory
@@ -48,15 +75,27 @@ _budget: Budget | None = None  # of the process, since its threads share the mem
 
 def budget() -> Budget:
     """The budget in force. Unless one was set, it is a share of what is free."""
-    global _budget
-    if _budget is None:
-        _budget = Budget.of(default_cap())
-    return _budget
+    if (current := _budget) is None:
+        set_budget(current := Budget.of(default_cap()))
+    return current
 
 
 def set_budget(chosen: Budget | None) -> None:
     global _budget
+    if chosen and chosen.most_threads < 2 * machine.cores() + 4:
+        _give_back_freed_memory()
     _budget = chosen
+
+
+def _give_back_freed_memory() -> None:
+    """malloc and Arrow keep what each thread has freed, which is faster but doubles a thread's
+    memory. This stops them, for the rest of the process."""
+    if sys.platform == "linux":
+        import pyarrow as pa
+
+        pa.set_memory_pool(pa.system_memory_pool())
+        with suppress(AttributeError):  # not every C library has it
+            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 19)
 
 
 @contextmanager
@@ -76,29 +115,33 @@ def fits(n_bytes: int) -> bool:
     return n_bytes + sum(budget().held.copy().values()) <= budget().allowance
 
 
+@contextmanager
+def reserving(n_bytes: int) -> Iterator[None]:
+    """Wait until so many bytes for training fit beside those of the threads that asked earlier."""
+    limits, this = budget(), threading.current_thread()
+    try:
+        limits.reserved[this] = n_bytes
+        while True:
+            earlier = takewhile(lambda pair: pair[0] is not this, limits.reserved.copy().items())
+            taken = sum(n for thread, n in earlier if thread.is_alive())  # after a fork, none is
+            if not taken or taken + n_bytes <= limits.training_bytes:
+                break
+            time.sleep(0.01)
+        yield
+    finally:
+        limits.reserved.pop(this, None)
+
+
+def cap_for(suffices: Callable[[Budget], bool]) -> str:
+    """The least cap whose budget suffices, as it is typed."""
+    tenths = bisect_left(range(1 << 30), True, key=lambda n: suffices(Budget.of(n * 10**8)))
+    return f"{tenths / 10:.1f}GB"
+
+
 def default_cap() -> int:
-    """A share of the memory that is free, on the machine and in each container round us."""
-    free = []
-    with suppress(OSError, LookupError):
-        free.append(_entry(Path("/proc/meminfo"), "MemAvailable:") << 10)
-    with suppress(OSError):
-        free += _free_in_containers(Path("/proc/self/cgroup").read_text())
-    if not free:
-        with suppress(AttributeError, ValueError):
-            free.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4)
-    return max(int(_FREE_SHARE * min(free, default=8 << 30)), 256 << 20)
-
-
-def _free_in_containers(membership: str) -> Iterator[int]:
-    for kind, group in re.findall(r"^\d+:(|memory):/(.*)$", membership, re.MULTILINE):
-        mount, limit, in_use = _CONTROL_GROUPS[kind]
-        for folder in (Path(mount, level) for level in (group, *Path(group).parents)):
-            with suppress(OSError, LookupError, ValueError):  # no limit reads "max"
-                yield int((folder / limit).read_text()) - _entry(folder / "memory.stat", in_use)
-
-
-def _entry(path: Path, name: str) -> int:
-    return int(re.findall(rf"^{name}\s+(\d+)", path.read_text(), re.MULTILINE)[0])
+    """A share of the memory that is free."""
+    free = machine.free_memory()
+    return max(int(_FREE_SHARE * (8 << 30 if free is None else free)), 256 << 20)
 
 
 def empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -129,7 +172,8 @@ def short_lived_copy(values: np.ndarray, dtype: Any) -> np.ndarray:
     """For many vectors that are soon dropped together."""
     if len(values) < 2 * mmap.PAGESIZE:
         return values.astype(dtype)
-    copy = _fresh_pages(len(values) * np.dtype(dtype).itemsize, dtype)
+    n_bytes = len(values) * np.dtype(dtype).itemsize
+    copy = _fresh_pages(n_bytes, dtype) if n_bytes < SMALL_BYTES else empty(len(values), dtype)
     copy[:] = values
     return copy
 
@@ -145,20 +189,28 @@ def _fresh_pages(n_bytes: int, dtype: Any) -> np.ndarray:
     return np.frombuffer(pages, dtype)
 
 
-def kept(groups: Iterable[tuple[np.ndarray, ...]], most_bytes: int) -> list[tuple[np.ndarray, ...]]:
-    """`list(groups)`, with the arrays moved to one file if so many bytes would not fit."""
-    if fits(most_bytes):
-        return list(groups)
-    with scratch_file() as file, disk_explained():
+def kept(groups: Iterable[tuple[np.ndarray, ...]]) -> list[tuple[np.ndarray, ...]]:
+    """`list(groups)`, with the arrays moved to one file once they do not fit."""
+    groups, first, n_bytes = iter(groups), [], 0
+    for group in groups:
+        first.append(group)
+        if not fits(n_bytes := n_bytes + sum(array.nbytes for array in group)):
+            break
+    else:
+        return first
+    with scratch_file() as file:
 
         def write(array: np.ndarray) -> tuple[Any, ...]:
-            start = file.tell()
-            file.write(array.data)
-            file.write(bytes(8 - array.nbytes % 8))
+            with disk_explained():
+                start = file.tell()
+                file.write(array.data)
+                file.write(bytes(8 - array.nbytes % 8))
+                file.flush()
             return array.shape, array.dtype, start
 
-        places = [[write(array) for array in group] for group in groups]
-        file.flush()
+        places = [list(map(write, group)) for group in first]
+        del first, group
+        places += (list(map(write, group)) for group in groups)
         whole = mmap.mmap(file.fileno(), 0)
     return [tuple(np.ndarray(s, kind, whole, at) for s, kind, at in group) for group in places]
 
@@ -172,22 +224,13 @@ def scratch_file() -> IO[bytes]:
         cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     chosen = os.environ.get("TERMSIEVE_SCRATCH")
     folders = [Path(chosen)] if chosen else [f for f in (budget().near, cache) if f]
-    for folder in folders if chosen else sorted(folders, key=_is_memory):
+    for folder in folders if chosen else sorted(folders, key=machine.is_in_memory):
         with suppress(OSError):
             return TemporaryFile(dir=folder)
     raise TermsieveError(
         f"The work needs temporary files, and none can be made in {folders[-1]}. Set "
         "TERMSIEVE_SCRATCH to a folder on a disk, or raise --memory."
     )
-
-
-def _is_memory(folder: Path) -> bool:
-    with suppress(OSError):
-        device = folder.stat().st_dev
-        number = f"{os.major(device)}:{os.minor(device)}"
-        mounts = Path("/proc/self/mountinfo").read_text(errors="replace")
-        return bool(re.search(rf"^\d+ \d+ {number} .* - (tmpfs|ramfs) ", mounts, re.MULTILINE))
-    return False
 
 
 @contextmanager

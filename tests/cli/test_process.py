@@ -1,6 +1,7 @@
 """What only a real process shows: signals, pipes, the locale and imports."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -76,6 +77,12 @@ def test_a_signal_ends_quietly_and_leaves_no_draft(tmp_path, stop):
     out.mkdir()
     command = [*COMMAND, "select", TRAIN, "--scorer", f"{scorer}:f", "-o", out / "terms.csv"]
 
+    assert stopped(command, started, stop) == (128 + stop, b"") and not list(out.iterdir())
+
+
+def stopped(command, started, stop):
+    """The exit code and the messages after the start, for a signal once a file has appeared."""
+
     def listen():  # a test run in the background would pass on that it ignores Ctrl-C
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
@@ -83,5 +90,58 @@ def test_a_signal_ends_quietly_and_leaves_no_draft(tmp_path, stop):
         while not started.exists() and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(stop)
-        assert not process.stderr.read().strip()
-    assert process.returncode == 128 + stop and not list(out.iterdir())
+        try:
+            lines = process.communicate(timeout=30)[1].splitlines()
+        finally:
+            process.kill()
+    faults = (b"Traceback", b"Exception", b"Error", b"Abort", b"Fatal", b"terminate")
+    return process.returncode, b"".join(line for line in lines if line.startswith(faults))
+
+
+# Runs the command line with a function that never returns, and is as deaf as a library's C code.
+STUCK = """
+import pathlib, pkgutil, signal, sys, time
+from termsieve.cli import main
+
+owner, _, name = sys.argv.pop(1).rpartition(".")
+started = pathlib.Path(sys.argv.pop(1))
+
+def stuck(*_, **__):
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+    started.touch()
+    time.sleep(600)
+
+setattr(pkgutil.resolve_name(owner), name, stuck)
+main()
+"""
+
+
+@posix
+@pytest.mark.parametrize(
+    ("function", "classifier", "stop"),
+    [
+        ("sklearn.svm.SVC.fit", "svc", signal.SIGINT),
+        ("sklearn.linear_model.LogisticRegression.fit", "logreg", signal.SIGTERM),
+        ("sklearn.neural_network.MLPClassifier._backprop", "mlp", signal.SIGINT),
+        ("numpy.save", "svm", signal.SIGTERM),  # on the main thread, with a draft open
+    ],
+)
+def test_a_signal_waits_for_no_library(cli, tmp_path, function, classifier, stop):
+    (out := tmp_path / "out").mkdir()
+    train = "train", TRAIN, "-o", out / "model", "--classifier", classifier, "--device", "cpu"
+    cli(*train)  # or the cache would be what is saved first
+    (out / "model").unlink()
+    command = [sys.executable, "-c", STUCK, function, tmp_path / "started", *train]
+    assert stopped(command, tmp_path / "started", stop) == (128 + stop, b"")
+    assert not list(out.iterdir())
+
+
+@posix
+@pytest.mark.parametrize(("threads", "stop"), [("1", signal.SIGINT), ("2", signal.SIGTERM)])
+def test_a_stopped_sweep_keeps_its_finished_cells(cli, tmp_path, monkeypatch, threads, stop):
+    monkeypatch.setenv("TERMSIEVE_THREADS", threads)
+    grid = "--k 50 --scorer chi --classifier nb,svc --folds 2 --device cpu"
+    sweep = "sweep", TRAIN, "-o", tmp_path / "run", *grid.split()
+    command = [sys.executable, "-c", STUCK, "sklearn.svm.SVC.fit", tmp_path / "started", *sweep]
+    assert stopped(command, tmp_path / "started", stop) == (128 + stop, b"")
+    assert re.search("4 cells, of which [23] are still to run", cli(*sweep).err)

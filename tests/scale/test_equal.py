@@ -130,15 +130,6 @@ def test_arrays_go_to_disk_past_the_allowance_and_give_it_back(tmp_path, monkeyp
         assert len(files) == 1
 
 
-def test_the_default_cap_heeds_a_container(tmp_path, monkeypatch):
-    (tmp_path / "job").mkdir()
-    for folder, limit in ((tmp_path, "1000"), (tmp_path / "job", "max")):
-        (folder / "memory.max").write_text(limit)
-        (folder / "memory.stat").write_text("file 700\nanon 100\n")
-    monkeypatch.setitem(memory._CONTROL_GROUPS, "", (tmp_path, "memory.max", "anon"))
-    assert list(memory._free_in_containers("1:cpu:/\n0::/job\n")) == [900]
-
-
 @pytest.mark.parametrize(
     ("text", "size"), [("2GB", 2 * 10**9), ("1.5 GiB", 3 << 29), ("800m", 8 * 10**8), ("x", None)]
 )

@@ -198,7 +198,7 @@ def test_refusals_by_name(data, cli, command, named):
 def test_a_classifier_that_cannot_fit_names_what_would(data, cli, monkeypatch):
     monkeypatch.setattr(room, "_NEGLIGIBLE", 0)
     train = "train", data, "-o", "model", "--classifier"
-    with memory.limited(memory.Budget.of(1_000_000)):
+    with memory.limited(memory.Budget.of(1_500_000)):
         message = cli(*train, "knn", fails=True)
         assert "--classifier svm" in message
         cli(*train, "svm")

@@ -2,18 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from termsieve import memory
 from termsieve.classifiers import CLASSIFIERS
-from termsieve.devices import rapids
+from termsieve.classifiers.needs import need_of, need_of_thread
+from termsieve.devices import get_device, rapids
 from termsieve.devices.base import Device
 from termsieve.devices.matrices import TF_COUNT, Csr, Weighting
 from termsieve.options import ClassifierOptions
+from termsieve.threads import interruptibly, thread_count
 
 Scoring = Callable[[Csr], np.ndarray]  # weights on the device -> float64 [document, class]
 
@@ -65,8 +68,24 @@ def locate(path: str) -> Any:
     return getattr(import_module(f"{__package__}.{module}"), name)
 
 
+def fitting_function(classifier: str) -> Callable[[Problem], Classifier]:
+    return locate(CLASSIFIERS[classifier].fit)
+
+
 def fit_classifier(problem: Problem) -> Classifier:
-    return locate(CLASSIFIERS[problem.options.classifier].fit)(problem)
+    """Within the cap on memory, however many threads call this, and so that Ctrl-C is heard."""
+    options, matrix, device = problem.options, problem.matrix, problem.device
+    fit, size = fitting_function(options.classifier), (matrix.n_terms, len(matrix.data))
+    if device.name == "gpu":
+        if engine_of(options.classifier, device) != "scikit-learn":
+            return fit(problem)  # a new thread would not have the caller's card and stream
+        problem = replace(problem, matrix=matrix.moved(device.download), device=get_device("cpu"))
+    n_bytes = need_of(options, matrix.n_docs, problem.n_classes, on_host=True).total(*size)
+    more = need_of_thread(options, matrix.n_docs).total(*size)
+    spare = max(memory.budget().training_bytes - n_bytes, 0)
+    n_threads = min(thread_count(), 1 + spare // more)
+    with memory.reserving(n_bytes + (n_threads - 1) * more):
+        return interruptibly(fit, problem, n_threads)
 
 
 def engine_of(classifier: str, device: Device) -> str:

@@ -14,7 +14,7 @@ from termsieve.classifiers.linear import Linear, prepare_rows
 from termsieve.classifiers.solvers import cuml_for
 
 # From the weighted sum of each class's documents, their weighted number and the smoothing,
-# to a logarithm for each class and term.
+# to a logarithm for each class and term. That is written over the sums, which may be on disk.
 ClosedForm = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
 
 
@@ -30,25 +30,33 @@ def fit_complement(problem: Problem) -> Linear:
 
 def fit_bernoulli(problem: Problem) -> Linear:
     binary = replace(problem, matrix=prepare_rows(problem.matrix, "binary", problem.device))
-    log_present, log_priors = _estimate(binary, "BernoulliNB", _bernoulli)
-    log_absent = np.log(-np.expm1(log_present))
-    return Linear.of(log_present - log_absent, log_priors + log_absent.sum(axis=1), "binary")
+    log_odds, intercepts = _estimate(binary, "BernoulliNB", _bernoulli)
+    for c, log_present in enumerate(log_odds):
+        log_absent = np.log(-np.expm1(log_present))
+        log_odds[c] -= log_absent
+        intercepts[c] += log_absent.sum()
+    return Linear.of(log_odds, intercepts, "binary")
 
 
 def _multinomial(sums: np.ndarray, sizes: np.ndarray, smoothing: float) -> np.ndarray:
-    return _log_shares(sums + smoothing)
+    sums += smoothing
+    return _to_log_shares(sums)
 
 
 def _complement(sums: np.ndarray, sizes: np.ndarray, smoothing: float) -> np.ndarray:
-    return -_log_shares(sums.sum(axis=0) - sums + smoothing)
+    others = np.subtract(sums.sum(axis=0), sums, out=sums)
+    return np.negative(_multinomial(others, sizes, smoothing), out=sums)
 
 
 def _bernoulli(sums: np.ndarray, sizes: np.ndarray, smoothing: float) -> np.ndarray:
-    return np.log((sums + smoothing) / (sizes[:, None] + 2 * smoothing))
+    sums += smoothing
+    sums /= sizes[:, None] + 2 * smoothing
+    return np.log(sums, out=sums)
 
 
-def _log_shares(counts: np.ndarray) -> np.ndarray:
-    return np.log(counts / counts.sum(axis=-1, keepdims=True))
+def _to_log_shares(counts: np.ndarray) -> np.ndarray:
+    counts /= counts.sum(axis=-1, keepdims=True)
+    return np.log(counts, out=counts)
 
 
 def _estimate(problem: Problem, name: str, form: ClosedForm) -> tuple[np.ndarray, np.ndarray]:
@@ -59,6 +67,7 @@ def _estimate(problem: Problem, name: str, form: ClosedForm) -> tuple[np.ndarray
     if plain and (cuml := cuml_for(problem)):
         model = cuml.fit(f"naive_bayes.{name}", {"alpha": smoothing}, y=problem.labels)
         return model.feature_log_prob_, model.class_log_prior_
-    sums = np.maximum(problem.class_sums(problem.matrix), 0) * weights[:, None]
-    sizes = problem.class_sizes * weights
-    return form(sums, sizes, smoothing), _log_shares(sizes)
+    sums, sizes = problem.class_sums(problem.matrix), problem.class_sizes * weights
+    np.maximum(sums, 0, out=sums)
+    sums *= weights[:, None]
+    return form(sums, sizes, smoothing), np.log(sizes / sizes.sum())

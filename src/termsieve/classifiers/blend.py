@@ -4,17 +4,21 @@ An SVM learns little from a class of a few texts. Complement naive Bayes is weak
 a little of it mends that.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from termsieve.classifiers import CLASSIFIERS, svm
-from termsieve.classifiers.base import Problem, fit_classifier
+from termsieve.classifiers.base import Problem, fitting_function
 from termsieve.classifiers.linear import Linear
 from termsieve.classifiers.shares import parse_shares
+from termsieve.threads import thread_map
 
 SVM_BALANCE = 0.5  # the other members lift small classes too, so full weights would overshoot
 COST = 0.5  # the share of C that members get: a blend does best with smoother parts
+
+_BLOCK_SCORES = {"cpu": 1 << 18, "gpu": 1 << 23}
 
 
 def fit(problem: Problem) -> Linear:
@@ -28,6 +32,7 @@ def fit(problem: Problem) -> Linear:
         part = _centred(_fit_member(problem, name).coefficients)
         part *= share / _spread(part, problem)
         total = part if total is None else np.add(total, part, out=total)
+        del part  # before the next member is fitted
     assert total is not None
     return Linear(total)
 
@@ -35,7 +40,7 @@ def fit(problem: Problem) -> Linear:
 def _fit_member(problem: Problem, name: str) -> Linear:
     options = replace(problem.options, classifier=name, C=COST * problem.options.C)
     problem = replace(problem, options=options)
-    member = svm.fit(problem, SVM_BALANCE) if name == "svm" else fit_classifier(problem)
+    member = svm.fit(problem, SVM_BALANCE) if name == "svm" else fitting_function(name)(problem)
     assert isinstance(member, Linear)
     return member
 
@@ -49,7 +54,14 @@ def _centred(coefficients: np.ndarray) -> np.ndarray:
 
 def _spread(coefficients: np.ndarray, problem: Problem) -> float:
     """The root mean square of the scores, or 1 for a member that has learnt next to nothing."""
-    device = problem.device
-    scores = device.download(device.multiply(problem.matrix, device.upload(coefficients)))
-    spread = float(np.sqrt(np.square(scores, out=scores).mean()))
+    device, matrix, width = problem.device, problem.matrix, coefficients.shape[1]
+    placed, step = device.upload(coefficients), max(1, _BLOCK_SCORES[device.name] // width)
+    each = thread_map if device.name == "cpu" else map
+
+    def squares(start: int) -> float:
+        rows = matrix.rows(start, min(start + step, matrix.n_docs))
+        scores = device.download(device.multiply(rows, placed))
+        return np.square(scores, out=scores).sum()
+
+    spread = math.sqrt(sum(each(squares, range(0, matrix.n_docs, step))) / (matrix.n_docs * width))
     return spread if spread > 1e-6 else 1.0

@@ -3,13 +3,14 @@
 import logging
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from termsieve.checks import expect, expect_array
 from termsieve.classifiers.base import Classifier, Problem, Scoring
 from termsieve.classifiers.linear import Linear
-from termsieve.classifiers.solvers import fit_estimator
+from termsieve.classifiers.solvers import fit_estimator, one_blas_thread
 from termsieve.devices.base import Device
 from termsieve.devices.matrices import dense_rows
 
@@ -20,6 +21,7 @@ SETTINGS = {
     "n_iter_no_change": 5,
     "max_iter": 300,
 }
+_BLOCK_TARGETS = 1 << 22  # scikit-learn spells out the labels as texts times classes
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,36 @@ def fit(problem: Problem) -> Network:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
 
+    network = MLPClassifier(**SETTINGS)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network = fit_estimator(MLPClassifier(**SETTINGS), problem)
-    if network.n_iter_ == network.max_iter:
+        if problem.matrix.n_docs * problem.n_classes <= _BLOCK_TARGETS:
+            n_passes = fit_estimator(network, problem).n_iter_
+        else:
+            n_passes = _fit_in_blocks(network, problem)
+    if n_passes == network.max_iter:
         logging.getLogger("termsieve").warning(
-            "The network was still learning when it stopped, after %d passes.", network.n_iter_
+            "The network was still learning when it stopped, after %d passes.", n_passes
         )
     layers = zip(network.coefs_, network.intercepts_, strict=True)
     return Network(*(Linear.of(weights.T, bias).coefficients for weights, bias in layers))
+
+
+def _fit_in_blocks(network: Any, problem: Problem) -> int:
+    """As `network.fit` does, with a random block of texts at a time. Returns the passes made."""
+    from termsieve.devices.sparse import to_scipy
+
+    matrix, classes = to_scipy(problem.matrix, problem.device), np.arange(problem.n_classes)
+    labels, weights = problem.labels, problem.doc_weights
+    n_blocks = -(-len(labels) * len(classes) // _BLOCK_TARGETS)
+    random = np.random.default_rng(problem.options.seed)
+    network.set_params(random_state=int(problem.options.seed), shuffle=False)
+    n_passes, n_idle, best = 0, 0, np.inf
+    with one_blas_thread():
+        while n_passes < network.max_iter and n_idle <= network.n_iter_no_change:
+            loss = 0.0
+            for rows in np.array_split(random.permutation(len(labels)), n_blocks):
+                network.partial_fit(matrix[rows], labels[rows], weights[rows], classes)
+                loss += network.loss_ / n_blocks
+            n_idle = n_idle + 1 if loss > best - network.tol else 0
+            n_passes, best = n_passes + 1, min(best, loss)
+    return n_passes

@@ -17,7 +17,8 @@ _SMOOTHING = 0.2  # about what one occurrence weighs in a short text's row of un
 
 def fit(problem: Problem) -> Linear:
     device, (targets, costs) = problem.device, svm.one_against_rest(problem)
-    sums = np.maximum(problem.class_sums(problem.matrix), 0)
+    sums = problem.class_sums(problem.matrix)
+    np.maximum(sums, 0, out=sums)
     total, smoothing = sums.sum(axis=0), _SMOOTHING * problem.options.smoothing
 
     def fit_one(at: int) -> np.ndarray:

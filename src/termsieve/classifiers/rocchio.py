@@ -8,5 +8,6 @@ from termsieve.classifiers.linear import Linear
 
 def fit(problem: Problem) -> Linear:
     sums = problem.class_sums(problem.matrix)
-    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-    return Linear.of(sums / np.where(lengths > 0, lengths, 1), np.zeros(len(sums)), "unit")
+    for row in sums:  # in place, since they may be too many for memory
+        row /= np.sqrt(np.square(row).sum()) or 1
+    return Linear.of(sums, np.zeros(len(sums)), "unit")

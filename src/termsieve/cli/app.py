@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-import signal
 import sys
 from contextlib import suppress
 
@@ -12,11 +11,12 @@ import click
 from termsieve import __version__
 from termsieve.cli import demo, doctor, encode, learn, sweep, use
 from termsieve.cli.display import Display
+from termsieve.cli.signals import INTERRUPTED, TERMINATED, end_on_signals, leave
 from termsieve.errors import TermsieveError
 from termsieve.progress import shown_by
 
 BAD_INPUT, SYSTEM_FAULT = 1, 3  # 2 is a wrong command line
-INTERRUPTED, CLOSED_PIPE, TERMINATED = 130, 141, 143  # as a shell reports these signals
+CLOSED_PIPE = 141  # as a shell reports that signal
 
 
 class _Commands(click.Group):
@@ -92,9 +92,11 @@ def main() -> None:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     # Our loops use no BLAS, whose idle threads would spin on the cores while NumPy loads.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # so that drafts are removed
+    end_on_signals()
     gc.set_threshold(200_000)  # imports make many objects and we make few, so collecting is waste
-    if code := run():
+    if (code := run()) in (INTERRUPTED, TERMINATED):
+        leave(code)
+    if code:
         with suppress(OSError):  # or Python complains, as it exits, of what it cannot write
             sys.stdout.close()
     gc.freeze()  # spares the last collection, which would walk through every library

@@ -120,13 +120,12 @@ def evaluate(
     model = _load(model_file, where, source.n_bytes)
     with using.resources(where):
         outcomes = find_outcomes(model, source)
-    figures = outcomes.figures()
-    if report:
-        from termsieve.studies.report.of_model import write_model_report
+        if report:
+            from termsieve.studies.report.of_model import write_model_report
 
-        write_model_report(
-            model, source, outcomes, report, title=f"{model_file.name} on {data.name}"
-        )
+            title = f"{model_file.name} on {data.name}"
+            write_model_report(model, source, outcomes, report, title=title)
+    figures = outcomes.figures()
     if as_json:
         print(json.dumps(figures, ensure_ascii=False))
     else:
@@ -153,9 +152,16 @@ def explain(model_file: Path, text: str, label: str | None, top: int) -> None:
 @DATA
 @output_option("DIR", "The folder to write in.")
 @click.option("--format", "form", default="npz", show_default=True, help="npz or svmlight.")
+@click.option("--memory", metavar="SIZE", help="The most memory to use, as in 2GB.")
 @with_options(where=DeviceOptions, reading=Reading)
 def vectorize(
-    model_file: Path, data: Path, output: Path, form: str, where: DeviceOptions, reading: Reading
+    model_file: Path,
+    data: Path,
+    output: Path,
+    form: str,
+    where: DeviceOptions,
+    reading: Reading,
+    memory: str | None,
 ) -> None:
     """Write the weighted matrix and the vocabulary, for other systems."""
     from termsieve.model.vectors import output_files, write_vectors
@@ -164,5 +170,6 @@ def vectorize(
     for path in output_files(output, form) if output.exists() else []:
         check_output(path, data, model_file)
     source = reading.source(data, labelled=None)
-    write_vectors(_load(model_file, where, source.n_bytes), source, output, form)
+    with Using(memory=memory).resources(where):
+        write_vectors(_load(model_file, where, source.n_bytes), source, output, form)
     log.info("Wrote %s.", ", ".join(map(str, output_files(output, form))))

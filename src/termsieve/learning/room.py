@@ -1,55 +1,63 @@
 """Refuses, before training, a classifier that memory cannot hold, and names one that it can."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from termsieve import memory
-from termsieve.classifiers import CLASSIFIERS
+from termsieve.classifiers.needs import Need, need_of
 from termsieve.errors import TermsieveError
 from termsieve.options import Recipe
 from termsieve.selection.evidence import Evidence
 
-_SHARE = 0.6  # of the cap; the rest is for the libraries and the tables
 _NEGLIGIBLE = 64 << 20
 
 # Rough bytes that cannot be mapped from disk, for each:
-_WEIGHT = {"svm": 8, "rocchio": 28, "knn": 0, "svc": 0, "tree": 0, "xgboost": 0}  # class and term
-_OTHER_WEIGHT = 48
-_ENTRY = 40  # non-zero, of which a library makes copies and knn an index
-_DIMENSION = 24  # text and dimension of a dense vector
+_DIMENSION = 24  # text or term, and dimension of a dense vector
+_LSA_ENTRY = 40  # non-zero
 _SCORE = 48  # text and class, to calibrate
+
+_OTHERS: dict[str, dict[str, Any]] = {
+    "--represent sparse": {"represent": "sparse"},
+    "no --calibrate": {"calibrate": False},
+    "--classifier svm": {"classifier": "svm"},
+}
 
 
 def require_room(evidence: Evidence, columns: np.ndarray, recipe: Recipe) -> None:
     n_docs, n_classes = evidence.counts.n_docs, evidence.tables.n_classes
-    dense, on_host = recipe.represent != "sparse", evidence.device.name == "cpu"
+    doc_freq, room = evidence.doc_freq[columns], memory.budget().training_bytes
 
-    def by_term(classifier: str, doc_freq: np.ndarray) -> np.ndarray:
-        copies = CLASSIFIERS[classifier].library or classifier == "knn"
-        weights = _DIMENSION * recipe.dimensions if dense else n_classes * _weight(classifier)
-        return weights + doc_freq * _ENTRY * (on_host and bool(copies or recipe.represent == "lsa"))
+    def need_with(**changes: Any) -> Need:
+        return _need(replace(recipe, **changes), n_docs, n_classes, evidence.device.name == "cpu")
 
-    doc_freq = evidence.doc_freq[columns]
-    fixed = n_docs * (
-        dense * recipe.dimensions * _DIMENSION + recipe.calibrate * n_classes * _SCORE
-    )
-    need = fixed + by_term(recipe.classifier, doc_freq).sum()
-    if need < _NEGLIGIBLE or need <= (room := _SHARE * memory.budget().cap):
+    need, size = need_with(), (len(columns), int(doc_freq.sum()))
+    if (n_bytes := need.total(*size)) < _NEGLIGIBLE or n_bytes <= room:
         return
+    remedies = [
+        words for words, other in _OTHERS.items() if need_with(**other).total(*size) <= room
+    ]
     # Whichever terms a smaller k keeps, they take no more than the most frequent of these.
-    running = fixed + by_term(recipe.classifier, np.sort(doc_freq)[::-1]).cumsum()
-    remedies = [f"--memory {need / _SHARE / 1e9 + 0.05:.1f}GB if there is that much"]
-    if fixed + by_term("svm", doc_freq).sum() <= room:
-        remedies.insert(0, "--classifier svm")
+    running = need.fixed + (need.by_term + need.by_entry * np.sort(doc_freq)[::-1]).cumsum()
     if k := int(np.searchsorted(running, room, "right")):
         remedies.insert(0, f"--k {k // (unit := 10 ** max(len(str(k)) - 2, 0)) * unit}")
-    elif fixed:
-        remedies.insert(0, "--represent sparse" if dense else "no --calibrate")
+    enough = memory.cap_for(lambda budget: budget.training_bytes >= n_bytes)
+    remedies.append(f"--memory {enough} if there is that much")
     raise TermsieveError(
-        f"{recipe.classifier} would need about {need / 1e9:,.1f} GB for {n_docs:,} texts, "
-        f"{n_classes:,} classes and {len(columns):,} terms, and has {room / 1e9:,.1f} GB. Use "
+        f"{recipe.classifier} would need about {n_bytes / 1e9:,.2f} GB for {n_docs:,} texts, "
+        f"{n_classes:,} classes and {len(columns):,} terms, and has {room / 1e9:,.2f} GB. Use "
         f"{', or '.join(remedies)}."
     )
 
 
-def _weight(classifier: str) -> int:
-    return _WEIGHT.get(classifier, _OTHER_WEIGHT)
+def _need(recipe: Recipe, n_docs: int, n_classes: int, on_host: bool) -> Need:
+    need = need_of(recipe, n_docs, n_classes, on_host=on_host)
+    if recipe.represent != "sparse":
+        width = recipe.dimensions
+        need = Need(
+            need.total(width, n_docs * width) + n_docs * width * _DIMENSION,
+            width * _DIMENSION,
+            _LSA_ENTRY * (on_host and recipe.represent == "lsa"),
+        )
+    return need._replace(fixed=need.fixed + recipe.calibrate * n_docs * n_classes * _SCORE)

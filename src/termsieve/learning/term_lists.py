@@ -11,18 +11,15 @@ from termsieve.dataset.counted import Dataset, count_corpus
 from termsieve.dataset.labels import label_column
 from termsieve.dataset.source import Source
 from termsieve.devices import get_device
-from termsieve.devices.matrices import offsets_of, row_blocks
 from termsieve.errors import TermsieveError
 from termsieve.learning.training import announce_engines
 from termsieve.options import TermListOptions
-from termsieve.selection.by_class import Pairs, best_classes, by_class, favoured
+from termsieve.selection.by_class import Pairs, best_classes, blocks_of, by_class, favoured
 from termsieve.selection.evidence import Evidence
 from termsieve.selection.ranking import choose, rank
 from termsieve.selection.scorers import TF_XGB
 from termsieve.selection.scoring import Scores, resolve_scorer, score_all
 from termsieve.text.settings import text_settings
-
-_BLOCK_CELLS = 1 << 18
 
 
 def select_terms(texts: Any, labels: Any, **options: Any) -> pa.Table:
@@ -53,17 +50,11 @@ def select_in_blocks(
         columns = choose(evidence, scores, options)
         yield best_of_each_class(dataset, evidence, scores, columns, options.per_class)
         return
-    for columns in _blocks(evidence, rank(evidence, scores, options)):
+    for columns in blocks_of(evidence, rank(evidence, scores, options)):
         pairs = best_classes(evidence.host_tables_of(columns), scores.scorer.formula)
         yield _table(
             dataset, evidence, pairs._replace(terms=columns, scores=scores.values[columns])
         )
-
-
-def _blocks(evidence: Evidence, columns: np.ndarray) -> list[np.ndarray]:
-    """Runs of these columns, each with few enough cells to expand."""
-    most_cells = np.minimum(evidence.doc_freq[columns], evidence.tables.n_classes)
-    return [columns[a:b] for a, b in row_blocks(offsets_of(most_cells), _BLOCK_CELLS)]
 
 
 def best_of_each_class(
@@ -71,7 +62,7 @@ def best_of_each_class(
 ) -> pa.Table:
     """Each class's best `n` of these columns, by their scores for that class."""
     best: list[Pairs] = []
-    for block in _blocks(evidence, columns[evidence.order(columns)]):
+    for block in blocks_of(evidence, columns[evidence.order(columns)]):
         pairs = favoured(evidence.host_tables_of(block), scores.scorer.formula)
         pairs = Pairs.joined([*best, pairs._replace(terms=block[pairs.terms])])
         best = [one.take(slice(n)) for one in by_class(pairs, evidence.tables.n_classes)]

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from termsieve import memory
 from termsieve.atomic import atomic_write
 from termsieve.corpus.arrow import from_numpy, strings, table_of
 from termsieve.corpus.writing import write_plain_csv
 from termsieve.dataset.labels import LabelledTexts
 from termsieve.dataset.source import Source
+from termsieve.devices import get_device
+from termsieve.devices.matrices import BLOCK_ENTRIES, row_blocks
 from termsieve.devices.sparse import to_scipy
 from termsieve.devices.text_format import Texts
 from termsieve.errors import require_choice
@@ -20,10 +24,24 @@ from termsieve.model.fitted import Model
 
 MATRIX_FORMATS = ("npz", "svmlight")
 
+_LISTED_ROWS = 1 << 16
+
 
 def weighted_matrix(model: Model, batches: Iterable[Texts], n_bytes: int) -> sparse.csr_array:
+    """In SciPy's canonical form, which a block of rows at a time is given in the same arrays."""
     device, counter, head = model.place(n_bytes)
-    return to_scipy(head.weigh(counter.count(batches)), device)
+    weights, cpu = head.weigh(counter.count(batches)).moved(device.download), get_device("cpu")
+    indptr = memory.zeros(weights.n_docs + 1, np.int32 if len(weights.data) < 2**31 else np.int64)
+    indices = weights.indices
+    if indptr.dtype != indices.dtype:  # or SciPy would make a copy of its own
+        indices = memory.empty(len(indices), indptr.dtype)
+    for start, stop in weights.blocks():
+        block = to_scipy(weights.rows(start, stop), cpu)
+        indptr[start + 1 : stop + 1] = block.indptr[1:] + indptr[start]
+        entries = slice(indptr[start], indptr[stop])
+        indices[entries], weights.data[entries] = block.indices, block.data
+    arrays = weights.data[: indptr[-1]], indices[: indptr[-1]], indptr
+    return sparse.csr_array(arrays, (weights.n_docs, weights.n_terms))
 
 
 def output_files(folder: Path, form: str) -> list[Path]:
@@ -57,8 +75,11 @@ def write_vectors(model: Model, source: Source, folder: Path, form: str) -> None
         else:
             from sklearn.datasets import dump_svmlight_file
 
-            dump_svmlight_file(matrix, targets, files[0], zero_based=False)
-        write_plain_csv([table_of(rows)], files[1])
+            for block in starmap(slice, row_blocks(matrix.indptr, BLOCK_ENTRIES)):
+                dump_svmlight_file(matrix[block], targets[block], files[0], zero_based=False)
+        listed = table_of(rows)
+        starts = range(0, len(listed) or 1, _LISTED_ROWS)
+        write_plain_csv((listed.slice(start, _LISTED_ROWS) for start in starts), files[1])
         write_plain_csv([table_of(terms)], files[2])
         for file in files:
             file.flush()

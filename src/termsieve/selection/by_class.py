@@ -1,17 +1,22 @@
 """Terms class by class. A term counts for a class only where AD > BC.
 
 With two classes `chi` is the same for both, so the score alone would file "tasty" under
-"negative". Everything here takes tables on the host, with the terms in their tie order.
+"negative". Terms come here in their tie order, and their tables on the host.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from termsieve import memory
 from termsieve.devices.cpu.scoring import score_cells
 from termsieve.devices.formula import Formula, record
-from termsieve.devices.matrices import ClassTables
+from termsieve.devices.matrices import ClassTables, offsets_of, row_blocks
 from termsieve.selection.cutoffs import rounded
+from termsieve.selection.evidence import Evidence
+
+_BLOCK_CELLS = 1 << 18
 
 
 class Pairs(NamedTuple):
@@ -53,9 +58,35 @@ def best_classes(tables: ClassTables, formula: Formula) -> Pairs:
     return pairs.take(best[np.searchsorted(best, starts)])
 
 
-def class_lists(tables: ClassTables, formula: Formula) -> list[Pairs]:
-    """For each class, its terms from best to worst."""
-    return by_class(favoured(tables, formula), tables.n_classes)
+def blocks_of(evidence: Evidence, columns: np.ndarray) -> list[np.ndarray]:
+    """Runs of these columns, each with few enough cells to expand."""
+    most_cells = np.minimum(evidence.doc_freq[columns], evidence.tables.n_classes)
+    return [columns[a:b] for a, b in row_blocks(offsets_of(most_cells), _BLOCK_CELLS)]
+
+
+def class_lists(evidence: Evidence, columns: np.ndarray, formula: Formula) -> list[np.ndarray]:
+    """For each class, its columns from best to worst. Equals keep their order."""
+    n_classes = evidence.tables.n_classes
+
+    def listed() -> Iterator[tuple[np.ndarray, ...]]:
+        for block in blocks_of(evidence, columns):
+            pairs = favoured(evidence.host_tables_of(block), formula)
+            pairs = pairs.take(np.argsort(pairs.classes, kind="stable"))
+            yield pairs.classes, block[pairs.terms].astype(np.int32), rounded(pairs.scores)
+
+    blocks = memory.kept(listed())
+    starts = offsets_of(sum(np.bincount(classes, minlength=n_classes) for classes, *_ in blocks))
+    terms, scores = memory.empty(starts[-1], np.int32), memory.empty(starts[-1], np.float64)
+    ends = starts[:-1].copy()
+    for classes, block_terms, block_scores in blocks:
+        sizes = np.bincount(classes, minlength=n_classes)
+        places = np.arange(len(classes)) + (ends - offsets_of(sizes)[:-1])[classes]
+        terms[places], scores[places] = block_terms, block_scores
+        ends += sizes
+    lists = np.split(terms, starts[1:-1])
+    for own, own_scores in zip(lists, np.split(scores, starts[1:-1]), strict=True):
+        own[:] = own[np.argsort(-own_scores, kind="stable")]
+    return lists
 
 
 def favoured(tables: ClassTables, formula: Formula) -> Pairs:
@@ -71,10 +102,10 @@ def by_class(pairs: Pairs, n_classes: int) -> list[Pairs]:
     return [pairs.take(slice(bounds[c], bounds[c + 1])) for c in range(n_classes)]
 
 
-def take_turns(lists: list[Pairs], k: int) -> np.ndarray:
+def take_turns(lists: list[np.ndarray], k: int) -> np.ndarray:
     """Up to `k` terms: the classes in turn each take their best term that is still free."""
     taken: dict[int, None] = {}
-    queues = [iter(pairs.terms[:k].tolist()) for pairs in lists]
+    queues = [iter(terms.data) for terms in lists]
     while queues and len(taken) < k:
         waiting, queues = queues, []
         for queue in waiting:

@@ -15,10 +15,9 @@ def choose_mixed(evidence: Evidence, scorers: list[str], options: SelectionOptio
     """Up to `k` columns: the classes take turns, and each goes by its entry in `scorers`."""
     columns = within_df_limits(evidence.doc_freq, evidence.counts.n_docs, options)
     columns = columns[evidence.order(columns)]
-    tables = evidence.host_tables_of(columns)
     lists = {
-        name: class_lists(tables, resolve_scorer(replace(options, scorer=name)).formula)
+        name: class_lists(evidence, columns, resolve_scorer(replace(options, scorer=name)).formula)
         for name in set(scorers)
     }
     own = [lists[name][c] for c, name in enumerate(scorers)]
-    return columns[take_turns(own, number_to_keep(np.zeros(len(columns)), options))]
+    return take_turns(own, number_to_keep(np.zeros(len(columns)), options))

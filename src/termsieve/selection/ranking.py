@@ -30,11 +30,11 @@ def rank(evidence: Evidence, scores: Scores, options: SelectionOptions) -> np.nd
     columns = candidates(evidence, scores, options)
     k = number_to_keep(scores.values[columns], options)
     columns = columns[evidence.order(columns)]
-    taken = take_turns(class_lists(evidence.host_tables_of(columns), scores.scorer.formula), k)
+    taken = take_turns(class_lists(evidence, columns, scores.scorer.formula), k)
     if len(taken) == k:
-        return columns[taken]
-    rest = np.delete(columns, taken)  # terms that no class has more than its share of
-    return np.concatenate([columns[taken], _sorted(evidence, scores, rest)])[:k]
+        return taken
+    rest = np.setdiff1d(columns, taken, True)  # terms that no class has more than its share of
+    return np.concatenate([taken, _sorted(evidence, scores, rest)])[:k]
 
 
 def best_of(evidence: Evidence, scores: Scores, columns: np.ndarray, k: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from termsieve import memory
 from termsieve.devices.rapids import is_cudf
 from termsieve.devices.text_format import Texts
 from termsieve.errors import TermsieveError
@@ -74,9 +75,16 @@ def _encode(text: Any) -> bytes:
 
 
 def within_limit(texts: Texts) -> Texts:
-    data, offsets = texts
-    if len(data) > MAX_TEXT_BYTES and (longest := np.diff(offsets).max()) > MAX_TEXT_BYTES:
+    """Refuse a text that is too long, for any run or for the memory of this one."""
+    limit = min(MAX_TEXT_BYTES, memory.budget().longest_text)
+    if len(texts.data) > limit and (longest := int(np.diff(texts.offsets).max())) > limit:
+        if longest > MAX_TEXT_BYTES:
+            raise TermsieveError(
+                f"A text has {longest:,} bytes, and the limit is {MAX_TEXT_BYTES:,}. Split it."
+            )
+        enough = memory.cap_for(lambda budget: budget.longest_text >= longest)
         raise TermsieveError(
-            f"A text has {longest:,} bytes, and the limit is {MAX_TEXT_BYTES:,}. Split it."
+            f"A text has {longest:,} bytes, and memory has room for {limit:,}. Split it, or use "
+            f"--memory {enough}."
         )
     return texts

@@ -1,10 +1,11 @@
 """Texts to a matrix of counts, on all cores."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy import ndarray as Array
 
+from termsieve import memory
 from termsieve.devices.cpu.keys import absorb, is_full, key_table
 from termsieve.devices.cpu.segmenter import PIECE_BYTES
 from termsieve.devices.cpu.terms import renumber
@@ -15,7 +16,7 @@ from termsieve.threads import thread_map
 
 _FIRST_ROOM = 1 << 15
 
-_Piece = tuple[Worker, Csr]
+_Rows = tuple[Array, ...]  # indptr, indices, counts and lengths
 
 
 class CpuCounter:
@@ -28,13 +29,23 @@ class CpuCounter:
         self._idle: list[Worker] = []
 
     def count(self, batches: Iterable[Texts]) -> Csr:
-        pieces = list(thread_map(self._count_piece, pieces_of(batches, PIECE_BYTES)))
+        workers: list[Worker] = []
+
+        def counted() -> Iterator[_Rows]:
+            for worker, piece in thread_map(self._count_piece, pieces_of(batches, PIECE_BYTES)):
+                workers.append(worker)
+                yield piece.indptr, piece.indices, piece.data, piece.lengths
+
+        pieces = memory.kept(counted())
         if self._closed_table is None:
             new_ids = self._merge_vocabularies()
-            return _join(pieces, new_ids, len(self.keys))
-        return pieces[0][1] if len(pieces) == 1 else _join(pieces, {}, self._n_columns)
+            return _join(pieces, [new_ids.get(worker) for worker in workers], len(self.keys))
+        if len(pieces) == 1:
+            indptr, indices, counts, lengths = pieces[0]
+            return Csr(indptr, indices, counts, self._n_columns, lengths)
+        return _join(pieces, [None] * len(pieces), self._n_columns)
 
-    def _count_piece(self, texts: Texts) -> _Piece:
+    def _count_piece(self, texts: Texts) -> tuple[Worker, Csr]:
         try:
             worker = self._idle.pop()
         except IndexError:
@@ -60,23 +71,22 @@ class CpuCounter:
         return new_ids
 
 
-def _join(pieces: list[_Piece], new_ids: dict[Worker, Array], n_terms: int) -> Csr:
-    entry_at = np.cumsum([0] + [len(piece.indices) for _, piece in pieces])
-    row_at = np.cumsum([0] + [len(piece.lengths) for _, piece in pieces])
-    indptr, lengths = np.zeros(row_at[-1] + 1, np.int64), np.empty(row_at[-1], np.int32)
-    indices, counts = np.empty(entry_at[-1], np.int32), np.empty(entry_at[-1], np.int32)
+def _join(pieces: list[_Rows], new_ids: list[Array | None], n_terms: int) -> Csr:
+    entry_at = np.cumsum([0] + [len(piece[1]) for piece in pieces])
+    row_at = np.cumsum([0] + [len(piece[3]) for piece in pieces])
+    indptr, lengths = memory.zeros(row_at[-1] + 1, np.int64), np.empty(row_at[-1], np.int32)
+    indices, counts = memory.empty(entry_at[-1], np.int32), memory.empty(entry_at[-1], np.int32)
     waiting = dict(enumerate(pieces))
     pieces.clear()  # each is freed once it is copied
 
     def place(i: int) -> None:
-        (worker, piece), entries = waiting.pop(i), slice(entry_at[i], entry_at[i + 1])
-        if worker in new_ids:
-            renumber(piece.indices, new_ids[worker], indices[entries])
+        entries, rows = slice(entry_at[i], entry_at[i + 1]), slice(row_at[i], row_at[i + 1])
+        starts, terms, counts[entries], lengths[rows] = waiting.pop(i)
+        if (ids := new_ids[i]) is None:
+            indices[entries] = terms
         else:
-            indices[entries] = piece.indices
-        counts[entries] = piece.data
-        indptr[row_at[i] + 1 : row_at[i + 1] + 1] = piece.indptr[1:] + entry_at[i]
-        lengths[row_at[i] : row_at[i + 1]] = piece.lengths
+            renumber(terms, ids, indices[entries])
+        indptr[1:][rows] = starts[1:] + entry_at[i]
 
     list(thread_map(place, range(len(waiting))))
     return Csr(indptr, indices, counts, n_terms, lengths)

@@ -137,6 +137,6 @@ def _class_sums(indptr: Array, indices: Array, data: Array, labels: Array, out: 
 
 
 def class_sums(matrix: Csr, labels: Array, n_classes: int) -> Array:
-    out = np.zeros((n_classes, matrix.n_terms))
+    out = memory.zeros((n_classes, matrix.n_terms), np.float64)
     _class_sums(matrix.indptr, matrix.indices, matrix.data, labels, out)
     return out

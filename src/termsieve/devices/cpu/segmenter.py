@@ -1,10 +1,12 @@
 """Texts to chars and tokens, in arrays that one thread uses again and again."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
 
+from termsieve import memory
 from termsieve.devices.cpu.clean import write_stream
 from termsieve.devices.cpu.cut import Scratch, cut
 from termsieve.devices.cpu.jit import i64, inner, loop, u64
@@ -12,6 +14,7 @@ from termsieve.devices.cpu.utf8 import PADDING, decode
 from termsieve.devices.text_format import ROOT, WORDLIKE, Lexicon, Texts
 
 PIECE_BYTES = 1 << 18  # a thread's share at a time: long enough to hide Python
+LONG_BYTES = 1 << 20  # a piece of more holds a long text, whose arrays must keep to the cap
 _RUN_BYTES = 1 << 12  # a loop's share at a time: short enough to leave the cache to the tables
 
 
@@ -28,8 +31,15 @@ class Workspace(NamedTuple):
     @classmethod
     def for_bytes(cls, stream_size: int) -> "Workspace":
         size, kinds = stream_size + PADDING, (np.uint8, np.uint32, np.uint16, np.uint32, np.uint32)
-        stream, chars, codes, starts, slots = (np.empty(size, kind) for kind in kinds)
-        return cls(stream, chars, codes, starts, slots, Scratch.for_chars(size))
+        empty = allocator(stream_size)
+        stream, chars, codes, starts, slots = (empty(size, kind) for kind in kinds)
+        scratch = Scratch(*(empty(size, one.dtype) for one in Scratch.for_chars(0)))
+        return cls(stream, chars, codes, starts, slots, scratch)
+
+
+def allocator(stream_size: int) -> Callable[[int, Any], Array]:
+    """For arrays with room for so much text, of which short texts touch only the start."""
+    return np.empty if stream_size <= LONG_BYTES else memory.empty
 
 
 @inner

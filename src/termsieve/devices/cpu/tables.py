@@ -11,7 +11,6 @@ from termsieve.threads import thread_map
 
 _JOB_ENTRIES = 1 << 17  # small classes share a job, up to about this size
 _CELL_TYPES = (np.int32, np.int32, np.float64, np.float64)
-_LISTED_BYTES = 28  # for a cell, before it is sorted
 
 
 @loop
@@ -99,7 +98,7 @@ def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
         return terms[:n], sums[:n], ends
 
     jobs = zip(firsts, [*firsts[1:], n_classes], strict=True)
-    found = memory.kept(thread_map(sum_classes, jobs), most_cells.sum() * _LISTED_BYTES)
+    found = memory.kept(thread_map(sum_classes, jobs))
     n_cells = np.zeros(counts.n_terms, np.int32)
     bounds_of_parts = np.cumsum([len(terms) for terms, _, _ in found])
     places = np.split(memory.empty(bounds_of_parts[-1], np.int64), bounds_of_parts[:-1])

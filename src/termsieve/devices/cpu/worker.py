@@ -8,7 +8,14 @@ from numpy import ndarray as Array
 from termsieve import memory
 from termsieve.devices.cpu.jit import loop, u64
 from termsieve.devices.cpu.keys import KeyTable, is_full, key_table
-from termsieve.devices.cpu.segmenter import Workspace, find_tokens, next_run, read_chars
+from termsieve.devices.cpu.segmenter import (
+    LONG_BYTES,
+    Workspace,
+    allocator,
+    find_tokens,
+    next_run,
+    read_chars,
+)
 from termsieve.devices.cpu.terms import NOT_CACHED, list_bigrams, list_chars, list_words, tally
 from termsieve.devices.matrices import Csr
 from termsieve.devices.text_format import BIGRAMS, CHARS, ROOT, UNKNOWN, WORDS, TextRules, Texts
@@ -23,6 +30,16 @@ class _Lists(NamedTuple):
     cursors: Array  # where each list starts
     keys: Array  # scratch
     cache: Array  # see `list_words`
+
+
+class _Room(NamedTuple):
+    """What it takes to count so many bytes of text."""
+
+    n_bytes: int
+    work: Workspace
+    lists: _Lists
+    indices: Array
+    counts: Array
 
 
 @loop
@@ -84,15 +101,14 @@ class Worker:
         self._cache = np.full(max(len(rules.lexicon.trie), ROOT + 1), NOT_CACHED, np.int32)
         n_columns = len(table.keys) if column_of is None else column_of.max() + 1
         self._entry_of = np.zeros(n_columns, np.int32)
-        self._room = -1
+        self._room: _Room | None = None
 
     def count(self, texts: Texts) -> Csr:
         """Without `column_of`, the columns are the ids of `table`, and counts may be narrow."""
-        self._make_room(texts)
-        n_texts, done, (indices, counts) = texts.n_texts, 0, self._entries
+        n_texts, done, (_, work, lists, indices, counts) = texts.n_texts, 0, self._room_for(texts)
         indptr, lengths = np.zeros(n_texts + 1, np.int64), np.empty(n_texts, np.int32)
         while True:
-            state = self.table, self._column_of, self._work, self._lists, self._entry_of
+            state = self.table, self._column_of, work, lists, self._entry_of
             done = _count(texts, done, self._rules, *state, (indptr, indices, counts, lengths))
             if done == n_texts:
                 break
@@ -108,19 +124,25 @@ class Worker:
 
     def list_terms(self, texts: Texts) -> Array:
         """The list of the only feature, for a closed vocabulary."""
-        self._make_room(texts)
-        n = _list_terms(texts, self._rules, self.table, self._work, self._lists)
-        return self._lists.ids[:n].copy()
+        room = self._room_for(texts)
+        n = _list_terms(texts, self._rules, self.table, room.work, room.lists)
+        return room.lists.ids[:n].copy()
 
-    def _make_room(self, texts: Texts) -> None:
-        """The arrays only ever grow, since fresh memory would fault in page by page each time."""
-        if (size := texts.stream_size) <= self._room:
-            return
-        self._room = room = size + size // 4
-        ids, *self._entries = (np.empty(_IDS_PER_BYTE * room + 1, np.int32) for _ in range(3))
-        cursors = np.empty(self._rules.features.bit_count(), np.int64)
-        self._lists = _Lists(ids, cursors, np.empty(room + 1, np.int64), self._cache)
-        self._work = Workspace.for_bytes(room)
+    def _room_for(self, texts: Texts) -> _Room:
+        """The arrays are kept, since fresh memory would fault in page by page each time. A long
+        text's are not: they may be files, which a forked process would share."""
+        size = texts.stream_size
+        if self._room and size <= self._room.n_bytes:
+            return self._room
+        size = max(size, min(size + size // 4, LONG_BYTES))
+        empty, n_features = allocator(size), self._rules.features.bit_count()
+        ids = empty(_IDS_PER_BYTE * size + 1, np.int32)
+        lists = _Lists(ids, np.empty(n_features, np.int64), empty(size + 1, np.int64), self._cache)
+        work, entries = Workspace.for_bytes(size), (empty(len(ids), np.int32) for _ in range(2))
+        room = _Room(size, work, lists, *entries)
+        if size <= LONG_BYTES:
+            self._room = room
+        return room
 
     def _enlarge(self) -> None:
         self.table = key_table(self.table.used_keys(), 1)

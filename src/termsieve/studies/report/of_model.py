@@ -9,6 +9,7 @@ from termsieve.devices.formula import record
 from termsieve.model.evaluation import Outcomes
 from termsieve.model.fitted import Model
 from termsieve.selection.by_class import class_lists
+from termsieve.selection.evidence import Evidence
 from termsieve.selection.scorers import chi
 from termsieve.studies.report.page import N_TERMS, matrix, versions, with_excerpts, write_page
 from termsieve.studies.tally import Tally
@@ -22,7 +23,7 @@ def write_model_report(
     device, counts = placed.device, placed.counter.count(source.texts())
     labels = np.full(counts.n_docs, -1, np.int32)
     labels[outcomes.rows] = outcomes.truth
-    tables = device.tabulate(counts, labels, n_classes).moved(device.download)
+    evidence = Evidence(counts, labels, device.tabulate(counts, labels, n_classes), device)
     tally = Tally.of(
         outcomes.rows,
         outcomes.truth,
@@ -41,8 +42,8 @@ def write_model_report(
         | {"perClass": [by_class.get(name) for name in outcomes.classes], "recipe": recipe},
         "matrices": [matrix("All texts", confusion)],
         "terms": [
-            model.terms.take(pairs.terms[:N_TERMS]).names()
-            for pairs in class_lists(tables, record(chi, "chi"))
+            model.terms.take(columns[:N_TERMS]).names()
+            for columns in class_lists(evidence, np.arange(len(model.terms)), record(chi, "chi"))
         ],
         "termsNote": "The model's terms, by their chi-square for the class in these texts.",
         "mistakes": with_excerpts(tally.mistakes, source.texts()),

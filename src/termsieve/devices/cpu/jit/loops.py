@@ -10,7 +10,6 @@ import ctypes
 import hashlib
 import os
 import sys
-import threading
 from collections.abc import Callable
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -22,6 +21,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from termsieve.cache import Arrays, cached_arrays
+from termsieve.forks import setting_up
 
 # Casts for use inside loops. An unsigned index spares Numba's test for negative ones.
 i64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
@@ -34,8 +34,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OTHER_TYPES, FAILED = -(1 << 63), 1 - (1 << 63)
 CLASSES = (np.ndarray, tuple, float)
 _Entry = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.py_object)
-
-_loading = threading.Lock()
 
 
 class ArrayKind(NamedTuple):
@@ -89,7 +87,7 @@ class Loop:
         return content.hexdigest()
 
     def _load(self, kind: Kind) -> Any:
-        with _loading:
+        with setting_up:
             if kind not in self._entries:
                 name = self.function.__name__.lstrip("_")
                 inputs = [self.digest, repr(kind), *_toolchain()]

@@ -1,0 +1,47 @@
+"""Roughly how much memory a classifier takes to train, in bytes that cannot be mapped from disk."""
+
+from typing import NamedTuple
+
+from termsieve.classifiers import CLASSIFIERS
+from termsieve.classifiers.shares import parse_shares
+from termsieve.options import ClassifierOptions
+
+# For each:
+_WEIGHT = {"logreg": 280, "nbsvm": 8, "rocchio": 4, "llsf": 4}  # class and term
+_WEIGHT |= {"svm": 4, "nb": 4, "complement-nb": 4, "bernoulli-nb": 4}
+_TERM = {"mlp": 3200}  # term
+_SCORE = {"logreg": 24, "xgboost": 20, "tree": 8}  # text and class, which these libraries hold
+_ENTRY = 40  # non-zero, of which a library makes copies and knn an index
+_KERNEL_CACHE = 200 << 20  # LIBSVM's
+
+
+class Need(NamedTuple):
+    fixed: int
+    by_term: int
+    by_entry: int
+
+    def total(self, n_terms: int, n_entries: int) -> int:
+        return self.fixed + self.by_term * n_terms + self.by_entry * n_entries
+
+
+def need_of(options: ClassifierOptions, n_docs: int, n_classes: int, *, on_host: bool) -> Need:
+    """With one thread."""
+    blends, n_outputs = options.classifier == "blend", n_classes if n_classes > 2 else 1
+    needs = [
+        Need(
+            n_docs * n_outputs * _SCORE.get(name, 0),
+            n_outputs * (_WEIGHT.get(name, 0) + 4 * blends) + _TERM.get(name, 0),
+            _ENTRY * (on_host and bool(CLASSIFIERS[name].library or name == "knn")),
+        )
+        for name in (parse_shares(options.blend) if blends else [options.classifier])
+    ]
+    fixed, by_term, by_entry = map(max, zip(*needs, strict=True))
+    thread = need_of_thread(options, n_docs) if on_host else Need(0, 0, 0)
+    return Need(fixed + thread.fixed, by_term + thread.by_term, by_entry)
+
+
+def need_of_thread(options: ClassifierOptions, n_docs: int) -> Need:
+    """What each further thread adds: it works on classes of its own."""
+    if options.classifier == "svc":
+        return Need(min(4 * n_docs**2, _KERNEL_CACHE), 0, _ENTRY // 2)
+    return Need(16 * n_docs, 80, 0)
