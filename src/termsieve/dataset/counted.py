@@ -14,6 +14,7 @@ from termsieve.devices import gpu_holds
 from termsieve.devices.base import Device
 from termsieve.devices.matrices import Csr
 from termsieve.devices.text_format import Texts
+from termsieve.errors import TermsieveError
 from termsieve.selection.evidence import Evidence
 from termsieve.text.counting import count_all
 from termsieve.text.settings import TextSettings
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("termsieve")
 
 _COUNTING_BYTES = 4  # of memory for a byte of text, with words and characters
+_TERM_BYTES, _TEXT_BYTES = 80, 60  # that stay in memory for each, to tabulate, score and sort
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ def labelled_dataset(
     classes, numbers = labels
     labelled = np.flatnonzero(numbers >= 0)
     require_classes(classes, len(labelled))
+    _require_room(counts)
     rows = np.arange(len(numbers))
     dataset = Dataset(
         counts, numbers, classes, rows, vocabulary, settings, device, source.texts, source.encoded
@@ -108,6 +111,17 @@ def labelled_dataset(
     empty[labelled] = device.download(dataset.counts.lengths) == 0
     report_rows(empty, "no text, or no term in it")
     return dataset
+
+
+def _require_room(counts: Csr) -> None:
+    need = _TERM_BYTES * counts.n_terms + _TEXT_BYTES * counts.n_docs
+    if need > (room := memory.budget().training_bytes):
+        enough = memory.cap_for(lambda budget: budget.training_bytes >= need)
+        raise TermsieveError(
+            f"{counts.n_docs:,} texts with {counts.n_terms:,} distinct terms need about "
+            f"{need / 1e9:,.2f} GB, and have {room / 1e9:,.2f} GB. Use --memory {enough} if there "
+            "is that much, or else fewer texts or --features."
+        )
 
 
 def report_rows(affected: np.ndarray, trouble: str) -> None:
