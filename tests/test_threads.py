@@ -141,7 +141,7 @@ texts = ["我爱北京"] * 100
 
 def dawdle(frame, event, _):
     name = frame.f_code.co_qualname
-    if event == "call" and sys.argv[2] in (name, f"{frame.f_globals['__name__']}.{name}"):
+    if event == "call" and sys.argv[2] in (name, f"{frame.f_globals.get('__name__')}.{name}"):
         sys.setprofile(None)
         inside.set()
         time.sleep(0.5)
@@ -151,7 +151,7 @@ def first():
     model.predict(texts)
 
 threading.Thread(target=first).start()
-assert inside.wait(200)
+assert inside.wait(60)
 if os.fork() == 0:
     signal.alarm(100)
     os._exit(len(model.predict(texts)))

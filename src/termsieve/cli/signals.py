@@ -24,12 +24,22 @@ _leaving = threading.Lock()
 def end_on_signals() -> None:
     for number in _CODES:
         if number != signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda number, _: sys.exit(_CODES[number]))
+            signal.signal(number, _unwind)
+    # A process of Python's frees the locks of workers that we leave behind, and would say so.
+    filters = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker"]
+    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))
     heard, told = os.pipe()
     with suppress(AttributeError):  # Windows, before Python 3.12
         os.set_blocking(told, False)
     signal.set_wakeup_fd(told, warn_on_full_buffer=False)
     threading.Thread(target=_watch, args=(heard,), daemon=True).start()
+
+
+def _unwind(number: int, _: object) -> NoReturn:
+    for each in _CODES:  # a second signal would break off the tidying
+        signal.signal(each, lambda *_: None)
+    sys.unraisablehook = lambda _: None  # the exit may be raised where it can only be reported
+    sys.exit(_CODES[number])
 
 
 def _watch(heard: int) -> None:
