@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from termsieve.classifiers import CLASSIFIERS
 from termsieve.classifiers.shares import parse_shares
+from termsieve.devices.matrices import offsets_of
 from termsieve.options import ClassifierOptions
 
 # For each:
@@ -12,16 +15,32 @@ _WEIGHT |= {"svm": 4, "nb": 4, "complement-nb": 4, "bernoulli-nb": 4}
 _TERM = {"mlp": 3200}  # term
 _SCORE = {"logreg": 24, "xgboost": 20, "tree": 8}  # text and class, which these libraries hold
 _ENTRY = 40  # non-zero, of which a library makes copies and knn an index
+_BIN, _MOST_BINS = (
+    1300,
+    32,
+)  # distinct value of a term, in XGBoost's histograms for a level of nodes
+
 _KERNEL_CACHE = 200 << 20  # LIBSVM's
+_XGBOOST = 100 << 20  # the library itself
 
 
 class Need(NamedTuple):
     fixed: int
     by_term: int
     by_entry: int
+    by_bin: int = 0
 
     def total(self, n_terms: int, n_entries: int) -> int:
-        return self.fixed + self.by_term * n_terms + self.by_entry * n_entries
+        """At most, however the entries fall among the terms."""
+        n_bins = min(_MOST_BINS * n_terms, n_entries)
+        return (
+            self.fixed + self.by_term * n_terms + self.by_entry * n_entries + self.by_bin * n_bins
+        )
+
+    def running(self, doc_freq: np.ndarray) -> np.ndarray:
+        """For none of the terms with these document frequencies, for the first, and so on."""
+        by_bins = self.by_bin * np.minimum(doc_freq, _MOST_BINS)
+        return self.fixed + offsets_of(self.by_term + self.by_entry * doc_freq + by_bins)
 
 
 def need_of(options: ClassifierOptions, n_docs: int, n_classes: int, *, on_host: bool) -> Need:
@@ -35,9 +54,11 @@ def need_of(options: ClassifierOptions, n_docs: int, n_classes: int, *, on_host:
         )
         for name in (parse_shares(options.blend) if blends else [options.classifier])
     ]
-    fixed, by_term, by_entry = map(max, zip(*needs, strict=True))
+    fixed, by_term, by_entry, _ = map(max, zip(*needs, strict=True))
     thread = need_of_thread(options, n_docs) if on_host else Need(0, 0, 0)
-    return Need(fixed + thread.fixed, by_term + thread.by_term, by_entry)
+    boosts = on_host and options.classifier == "xgboost"
+    fixed += thread.fixed + boosts * _XGBOOST
+    return Need(fixed, by_term + thread.by_term, by_entry, boosts * _BIN)
 
 
 def need_of_thread(options: ClassifierOptions, n_docs: int) -> Need:

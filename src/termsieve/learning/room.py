@@ -29,18 +29,15 @@ def require_room(evidence: Evidence, columns: np.ndarray, recipe: Recipe) -> Non
     n_docs, n_classes = evidence.counts.n_docs, evidence.tables.n_classes
     doc_freq, room = evidence.doc_freq[columns], memory.budget().training_bytes
 
-    def need_with(**changes: Any) -> Need:
-        return _need(replace(recipe, **changes), n_docs, n_classes, evidence.device.name == "cpu")
+    def need_with(doc_freq: np.ndarray, **changes: Any) -> np.ndarray:
+        on_host = evidence.device.name == "cpu"
+        return _need(replace(recipe, **changes), n_docs, n_classes, on_host).running(doc_freq)
 
-    need, size = need_with(), (len(columns), int(doc_freq.sum()))
-    if (n_bytes := need.total(*size)) < _NEGLIGIBLE or n_bytes <= room:
+    if (n_bytes := need_with(doc_freq)[-1]) < _NEGLIGIBLE or n_bytes <= room:
         return
-    remedies = [
-        words for words, other in _OTHERS.items() if need_with(**other).total(*size) <= room
-    ]
+    remedies = [words for words, to in _OTHERS.items() if need_with(doc_freq, **to)[-1] <= room]
     # Whichever terms a smaller k keeps, they take no more than the most frequent of these.
-    running = need.fixed + (need.by_term + need.by_entry * np.sort(doc_freq)[::-1]).cumsum()
-    if k := int(np.searchsorted(running, room, "right")):
+    if k := int(np.searchsorted(need_with(np.sort(doc_freq)[::-1])[1:], room, "right")):
         remedies.insert(0, f"--k {k // (unit := 10 ** max(len(str(k)) - 2, 0)) * unit}")
     enough = memory.cap_for(lambda budget: budget.training_bytes >= n_bytes)
     remedies.append(f"--memory {enough} if there is that much")
