@@ -7,7 +7,10 @@ from bisect import bisect
 from collections import Counter
 from contextlib import contextmanager
 from functools import cache
+from html.entities import html5
 from itertools import accumulate, pairwise
+
+from reference_masks import mask
 
 from termsieve.devices.cpu.clean import ENTITIES, TAGS
 
@@ -30,6 +33,38 @@ _MARKUP = re.compile(
 )
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 EMOJI = "\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001f3fa\U0001f400-\U0001faff"
+
+
+# Unicode's default-ignorable code points outside Cf, and what joined Cf after Unicode 14.
+_IGNORABLE = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u3164\ufe00-\ufe0f\uffa0\ufff0-\ufff8"
+    "\U00013439-\U0001343f\U000e0000-\U000e0fff]"
+)
+
+
+def is_invisible(char):
+    return unicodedata.category(char) == "Cf" or bool(_IGNORABLE.match(char))
+
+
+def visible(text):
+    def unless_invisible(match):
+        decimal, hexadecimal, name = match.groups()
+        point = 0 if name else int(decimal) if decimal else int(hexadecimal, 16)
+        char = html5.get(name, "?") if name else chr(min(point, 0x10FFFF))
+        return "" if len(char) == 1 and is_invisible(char) else match[0]
+
+    text = "".join(char for char in text if not is_invisible(char))
+    return re.sub(
+        r"&#([0-9]{1,7});|&#[xX]([0-9a-fA-F]{1,7});|&([A-Za-z]+;)", unless_invisible, text
+    )
+
+
+def masked(text):
+    """If it has anything to mask, the text with that and its markup gone."""
+    parts = re.split(r"(?i)(?<=[@＠]w)(?=ww\.)", text)
+    plain = clean("\udfff".join(parts)).replace("w\udfff", "w") if parts[1:] else clean(text)
+    hidden = mask(plain)
+    return text if hidden is None else hidden.replace("&", "&amp;").replace("<", " ")
 
 
 def clean(text):
@@ -105,6 +140,7 @@ def count_terms(text, lcut, *, features="words", segmented=False, stop_words=(),
     if segmented:
         words = re.sub("[\0\ud800-\udfff]", " ", text).split()
     else:
+        text = masked(visible(text))
         text = fold(clean(openings(text) + text if "lead" in features else text))
         words = words_of(text, lcut, emoji)
     words = [word for word in words if word not in stop_words]

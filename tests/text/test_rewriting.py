@@ -1,4 +1,8 @@
+import json
+import re
 from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 from examples import TRAIN_LABELS, TRAIN_TEXTS, counted, shuffled_texts
@@ -26,6 +30,8 @@ ALL = {"simplify": True, "stem": True, "join_lines": True, "strip": r"\[ad\]"}
         ({"join_lines": True}, "exam-\nple one\nb", "example one b"),
         ({"join_lines": True}, "中\n\n国", "中 国"),
         ({"strip": r"(?m)^来源：.*$|\[\d+\]"}, "来源：新华社\n比赛[12]", "比赛"),
+        ({"strip": ["ad", "", "(?i)NEWS"]}, "ad goal neadws", "goal"),
+        ({"strip": ("(?i)NEWS", "ad")}, "ad goal neadws", "goal news"),
         ({**ALL, "stop_words": ["這個", "being"]}, "這個 这个 being cats", "cat"),
         (
             {**ALL, "user_dict": ["雲端Windows機"]},
@@ -64,3 +70,32 @@ def test_segmented_text_is_not_rewritten(name):
 def test_a_bad_pattern_is_named(pattern):
     with pytest.raises(TermsieveError, match=r"--strip .*RE2"):
         TextSettings.resolve(strip=pattern)
+    with pytest.raises(TermsieveError, match=f"--strip {re.escape(repr(pattern))}"):
+        TextSettings.resolve(strip=["fine", pattern])
+
+
+@pytest.mark.parametrize("strip", [None, "a", ["a"], ("b", "a")])
+def test_patterns_are_stored(strip):
+    settings = TextSettings.resolve(strip=strip)
+    stored = json.loads(json.dumps(asdict(settings)))
+    assert TextSettings.from_json(stored) == settings
+    assert TextSettings.from_json(stored | {"strip": strip}) == settings  # as version 0.1 had it
+    assert settings != TextSettings.resolve(strip=["a", "b"])
+
+
+def test_several_lists_add_up(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, content in {"one": "goal\n", "two": "创新办 3\n", "three": "凯特琳\n"}.items():
+        Path(name).write_text(content, "utf-8")
+    text, cpu = "the goal 的 创新办 凯特琳 en one", get_device("cpu")
+    options = {
+        "stop_words": (Path("zh+en"), Path("one")),
+        "user_dict": (Path("two"), Path("three")),
+    }
+    assert counted([text], cpu, **options) == [{"创新办": 1, "凯特琳": 1, "en": 1, "one": 1}]
+    assert counted(["the goal en one"], cpu, stop_words=["en", "one"]) == [{"the": 1, "goal": 1}]
+    assert termsieve.segment(["创新办凯特琳"], user_dict=options["user_dict"]) == [
+        ["创新办", "凯特琳"]
+    ]
+    with pytest.raises(TermsieveError, match="stop list four does not exist"):
+        TextSettings.resolve(stop_words=(Path("zh"), Path("four")))

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -22,7 +22,7 @@ from termsieve.scale.columns import as_matrix
 from termsieve.scale.layout import Manifest, columns_of, read_journal, sound_part, stamp_of
 from termsieve.text.counting import keep_features
 from termsieve.text.lead import LEAD
-from termsieve.text.settings import TextSettings
+from termsieve.text.settings import CHOSEN, TextSettings
 from termsieve.text.vocabulary import Vocabulary
 
 Options = TypeVar("Options", bound=TextOptions)
@@ -58,6 +58,7 @@ class EncodedCorpus:
                 "it again, or mend it with the same `termsieve encode`."
             )
         self.settings, self.vocabulary = manifest.settings, Vocabulary(self._arrays["keys"])
+        self._mentioned = bool(_known_as)  # a worker leaves warnings to the command
         self._version = hashlib.sha256(journal.tobytes()).hexdigest()
         if _known_as not in (None, self._version):
             raise TermsieveError(f"{path} changed during the run. Run the command again.")
@@ -140,11 +141,26 @@ class EncodedCorpus:
         """The corpus's settings with the features asked for. Others may be left at the default."""
         given = [name for name in differences(asked, _UNSET) if name != "features"]
         self._refuse([name for name in differences(asked, self.settings) if name in given], asked)
+        self._mention_masking(asked)
         return replace(self.settings, features=asked.features)
 
     def require(self, settings: TextSettings) -> None:
         """Refuse settings under which the texts would have given other counts."""
         self._refuse([n for n in differences(settings, self.settings) if n != "features"], settings)
+        self._mention_masking(settings)
+
+    def _mention_masking(self, asked: TextSettings) -> None:
+        """Few texts have anything to mask, so a difference is said once, and never refused."""
+        if asked.mask == self.settings.mask or self.settings.segmented or self._mentioned:
+            return
+        self._mentioned = True
+        logging.getLogger("termsieve").warning(
+            "%s",
+            unmasked_warning(self.name)
+            if asked.mask
+            else f"{self.name} has e-mail addresses and grouped numbers masked, and the model was "
+            "trained without that. Texts that hold any may score otherwise than as raw text.",
+        )
 
     def _refuse(self, names: list[str], asked: TextSettings) -> None:
         if names := names + ["features"] * (not self.has(asked.features)):
@@ -200,7 +216,16 @@ class Rows:
 
 
 def differences(one: TextSettings, other: TextSettings) -> list[str]:
-    return [s.name for s in fields(one) if getattr(one, s.name) != getattr(other, s.name)]
+    """Among the settings that a user chooses."""
+    return [name for name in CHOSEN if getattr(one, name) != getattr(other, name)]
+
+
+def unmasked_warning(folder: object) -> str:
+    return (
+        f"{folder} was encoded by termsieve 0.1, so e-mail addresses and grouped phone, card and "
+        "ID numbers are among its terms. To have them masked, encode the texts again into a new "
+        "folder."
+    )
 
 
 def conflict(name: str, stored: TextSettings, asked: TextSettings) -> str:
@@ -211,6 +236,8 @@ def conflict(name: str, stored: TextSettings, asked: TextSettings) -> str:
             on = value != getattr(_UNSET, name)
             flag = flag_of(f"no_{name}" if getattr(_UNSET, name) else name)
             return f"{'with' if on else 'without'} {flag}"
+        if name == "strip" and value:
+            return "with " + " ".join(f"--strip {pattern}" for pattern in value)
         shown = f"({len(value):,} entries)" if isinstance(value, tuple) else value
         return f"with {flag_of(name)} {shown}" if value else f"without {flag_of(name)}"
 

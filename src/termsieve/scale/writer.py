@@ -1,5 +1,6 @@
 """Adds shards to the folder of an encoded corpus, from wherever an earlier run stopped."""
 
+import logging
 import os
 import sys
 from contextlib import ExitStack
@@ -12,7 +13,7 @@ import numpy as np
 from termsieve.errors import TermsieveError
 from termsieve.scale import MANIFEST
 from termsieve.scale.columns import TYPES, Columns, checksum
-from termsieve.scale.encoded import conflict, differences
+from termsieve.scale.encoded import conflict, differences, unmasked_warning
 from termsieve.scale.layout import (
     JOURNAL,
     Manifest,
@@ -47,6 +48,8 @@ class Writer:
                 f"{folder} was encoded {conflict(names[0], self.manifest.settings, settings)}. "
                 "Give the same options, or name another folder."
             )
+        if not (self.manifest.settings.mask or settings.segmented):
+            logging.getLogger("termsieve").warning("%s", unmasked_warning(folder))
         self._keep(sound_part(folder, self.manifest, read_journal(folder)))
         if self._n_shards < (self.manifest.n_shards or 0):  # damaged, so unfinished until mended
             self.manifest.n_shards = None

@@ -4,7 +4,6 @@ An encoded corpus has no texts to give, and offers a counter its rows of counts 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from typing import TYPE_CHECKING
 
 from termsieve.devices import rapids
@@ -53,8 +52,16 @@ def for_counter(
     batches = iter(batches)
     if isinstance(batches, Batches) and settings.segmented and rapids.offers(device, "cudf"):
         return batches.read(device)
-    rewritten = settings.rewrite(batches)
-    if not settings.lead:
-        return rewritten
-    pieces = pieces_of(rewritten, _PIECE_BYTES)
-    return thread_map(partial(with_openings, apart=openings_apart), pieces)
+    return prepared(batches, settings, openings_apart=openings_apart)
+
+
+def prepared(
+    batches: Iterable[Texts], settings: TextSettings, *, openings_apart: bool = False
+) -> Iterable[Texts]:
+    """The same texts in the same order, rewritten and with their openings, on all cores."""
+
+    def prepare(texts: Texts) -> Texts:
+        texts = settings.rewritten(texts)
+        return with_openings(texts, apart=openings_apart) if settings.lead else texts
+
+    return batches if settings.segmented else thread_map(prepare, pieces_of(batches, _PIECE_BYTES))

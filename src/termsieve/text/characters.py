@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from termsieve.cache import cached_arrays
+from termsieve.devices.cpu.invisible import INVISIBLE
 from termsieve.devices.text_format import CONTENT, DIGIT, HAN, MAX_POINT, STICKY, WORDLIKE
 
 # Han and emoji go by range, so that the newest of them work under any version of Python.
@@ -26,6 +27,11 @@ _LAST_LETTER = 0x1FFFF
 def normalize(word: str) -> str:
     """A word as it would be spelt as a term: half-width, and in lower case."""
     return "".join(char.lower()[0] for char in word.translate(FULL_WIDTH))
+
+
+def visible(word: str) -> str:
+    """A word without its invisible characters, as raw texts are read."""
+    return word if INVISIBLE.isdisjoint(word) else "".join(c for c in word if c not in INVISIBLE)
 
 
 def _build_raw_table() -> dict[str, NDArray[np.uint32]]:

@@ -6,9 +6,10 @@ News and descriptions say first what they are about. This runs on the host for b
 import numpy as np
 from numpy import ndarray as Array
 
-from termsieve.devices.cpu.clean import write_stream
+from termsieve.devices.cpu.clean import stream_of
 from termsieve.devices.cpu.jit import inner, loop
-from termsieve.devices.text_format import END_BYTE, Texts
+from termsieve.devices.cpu.scan import append
+from termsieve.devices.text_format import Texts
 
 LEAD = "lead"
 
@@ -26,9 +27,7 @@ def with_openings(texts: Texts, *, apart: bool = False) -> Texts:
     """With `apart`, each text's openings are a text of their own, which may be empty."""
     if len(texts.data) <= _SHORT or np.diff(texts.offsets).max(initial=0) <= _SHORT:
         return Texts(texts.data, texts.offsets.repeat(2)[:-1]) if apart else texts
-    stream = np.empty(texts.stream_size, np.uint8)
-    size = write_stream(texts.data, texts.offsets, True, stream)
-    ends = np.flatnonzero(stream[:size] == END_BYTE)
+    stream, ends = stream_of(texts)
     room = texts.stream_size * 3 // 2  # the openings are less than half of a text
     data, offsets = np.empty(room, np.uint8), np.zeros(2 * texts.n_texts + 1, np.int64)
     _write(texts.data, texts.offsets, stream, ends, data, offsets)
@@ -45,11 +44,11 @@ def _write(
         length = _squeeze(cleaned)
         for size in _OPENINGS:
             if length > _PARTS * size:
-                n = _append(cleaned[: _cut(cleaned, size)], out, n)
+                n = append(cleaned[: _cut(cleaned, size)], out, n)
                 out[n] = _SPACE
                 n += 1
         out_offsets[2 * text + 1] = n
-        n = out_offsets[2 * text + 2] = _append(data[offsets[text] : offsets[text + 1]], out, n)
+        n = out_offsets[2 * text + 2] = append(data[offsets[text] : offsets[text + 1]], out, n)
         start = ends[text] + 1
 
 
@@ -85,11 +84,3 @@ def _character_at(text: Array, at: int) -> int:
     while at and text[at] & 0xC0 == 0x80:
         at -= 1
     return at
-
-
-@inner
-def _append(piece: Array, out: Array, n: int) -> int:
-    target = out[n:]
-    for i in range(len(piece)):
-        target[i] = piece[i]
-    return n + len(piece)

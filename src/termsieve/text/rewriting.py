@@ -1,55 +1,61 @@
-"""Optional changes to texts, made on the host before either device counts them."""
+"""Changes to raw texts, made on the host before either device counts them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from termsieve.corpus.arrow import compute, strings
-from termsieve.devices.cpu.clean import write_stream
-from termsieve.devices.text_format import END_BYTE, Texts, pieces_of
+from termsieve.devices.cpu.clean import stream_of
+from termsieve.devices.cpu.invisible import INVISIBLE, without_invisibles
+from termsieve.devices.cpu.masking import masked
+from termsieve.devices.text_format import END_BYTE, Texts
 from termsieve.errors import TermsieveError
 from termsieve.text.characters import FULL_WIDTH
 from termsieve.text.columns import from_arrow, from_strings, to_arrow
-from termsieve.threads import thread_map
 
-_PIECE_BYTES = 1 << 20
 _WRAPPED_HAN = r"(\p{Han})[ \t]*\r?\n(\p{Han})"  # an indent or a blank line starts a paragraph
 _HYPHENATED = r"([A-Za-z])-[ \t]*\r?\n[ \t]*([a-z])"
 _WIDE_LETTERS = re.compile("[Ａ-Ｚａ-ｚ]+")
 _ALPHANUMERIC = np.array([bytes([byte]).isalnum() for byte in range(256)])
 _LONGEST_WORD = 50
+# In a pattern: quoted text, an escape, a class or any one character.
+_PATTERN_PART = re.compile(r"\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]|.", re.DOTALL)
+
+Patterns = str | Sequence[str] | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rewriting:
-    """The steps, in the order that they apply."""
+    """The steps, in the order that they apply. Invisible characters go before them all."""
 
-    strip: str | None = None
+    strip: Patterns = ()  # kept as a tuple
     join_lines: bool = False
+    mask: bool = True  # no option: it is off only in what version 0.1 stored
     simplify: bool = False
     stem: bool = False
 
     def __post_init__(self) -> None:
-        try:
-            if self.strip:
-                _replace(from_strings([" "]), self.strip, "")
-        except (pa.ArrowInvalid, UnicodeError) as error:
+        given = self.strip if isinstance(self.strip, list | tuple) else [self.strip or ""]
+        if not all(isinstance(pattern, str) for pattern in given):
             raise TermsieveError(
-                f"Cannot use --strip {self.strip!r}. {error}. The syntax is RE2's, which has no "
-                "look-around or back-references."
-            ) from None
-
-    def rewrite(self, batches: Iterable[Texts]) -> Iterable[Texts]:
-        """The same texts in the same order, rewritten on all cores."""
-        if not (self.strip or self.join_lines or self.simplify or self.stem):
-            return batches
-        pieces = pieces_of(batches, _PIECE_BYTES)
-        return thread_map(self._rewrite, pieces)
+                f"Give --strip as a pattern or a list of them, not {self.strip!r}."
+            )
+        object.__setattr__(self, "strip", tuple(filter(None, given)))
+        for pattern in self.strip or ():
+            try:
+                _replace(from_strings([" "]), pattern, "")
+            except (pa.ArrowInvalid, UnicodeError) as error:
+                raise TermsieveError(
+                    f"Cannot use --strip {pattern!r}. {error}. The syntax is RE2's, which has no "
+                    "look-around or back-references."
+                ) from None
 
     def respell(self, words: list[str]) -> list[str]:
         """Stop words or dictionary entries as a rewritten text would spell them."""
@@ -57,13 +63,17 @@ class Rewriting:
             return words
         return to_arrow(self._respell(words)).to_pylist()
 
-    def _rewrite(self, texts: Texts) -> Texts:
-        if self.strip:
-            texts = _replace(texts, self.strip, "")
+    def rewritten(self, texts: Texts) -> Texts:
+        """The same texts in the same order."""
+        texts = without_invisibles(texts)
+        for pattern in self.strip or ():
+            texts = _replace(texts, _as_seen(pattern), "")
         if self.join_lines:
             # Twice, since a line of one character is used up by the match before it.
             for pattern in (_HYPHENATED, _WRAPPED_HAN, _WRAPPED_HAN):
                 texts = _replace(texts, pattern, r"\1\2")
+        if self.mask:
+            texts = masked(texts)
         if self.simplify or self.stem:
             # Markup goes first, or <table> would become <tabl>. The devices strip it once more,
             # so what is left is escaped.
@@ -80,14 +90,25 @@ class Rewriting:
         return _stem(from_strings(narrow))
 
 
+def _as_seen(pattern: str) -> str:
+    """Without the invisible characters that were pasted in with a word, as the texts now are."""
+    parts = _PATTERN_PART.findall(pattern)
+    is_text = [len(part) == 1 and (part.isalnum() or not part.isascii()) for part in parts]
+    seen = []
+    for of_text, run in groupby(zip(is_text, parts, strict=True), itemgetter(0)):
+        chars = [part for _, part in run]
+        in_word = of_text and not INVISIBLE.issuperset(chars)
+        seen += ["(?:)" if in_word and char in INVISIBLE else char for char in chars]
+    return "".join(seen)
+
+
 def _replace(texts: Texts, pattern: str, replacement: str) -> Texts:
     options = {"pattern": pattern, "replacement": replacement}
     return from_arrow(compute("replace_substring_regex", to_arrow(texts), **options))
 
 
 def _without_markup(texts: Texts) -> list[str]:
-    out = np.empty(texts.stream_size, np.uint8)
-    stream = out[: write_stream(texts.data, texts.offsets, True, out)].tobytes()
+    stream = stream_of(texts)[0].tobytes()
     cleaned = stream.replace(b"\0", b" ").split(bytes([END_BYTE]))[:-1]
     return [text.decode(errors="replace") for text in cleaned]
 

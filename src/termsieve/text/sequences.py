@@ -1,12 +1,14 @@
 """Texts as sequences of terms, for methods that need the order of the words."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from termsieve.devices.cpu.sequences import WordLister
 from termsieve.devices.matrices import offsets_of
 from termsieve.devices.text_format import Texts
+from termsieve.text.batches import prepared
 from termsieve.text.counting import prepare
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Terms
@@ -24,7 +26,7 @@ def word_sequences(
     position_of[ids] = np.arange(len(ids))
     lister, rows, first = WordLister(rules, keys), np.unique(rows), 0
     sequences, lengths = [], []
-    for batch in settings.rewrite(batches):
+    for batch in prepared(batches, replace(settings, features="words")):
         start, stop = np.searchsorted(rows, [first, first + batch.n_texts])
         wanted = np.bincount(rows[start:stop] - first, minlength=batch.n_texts) > 0
         found, texts = lister.list(batch)

@@ -1,5 +1,7 @@
 """The settings that decide what a text's terms are. A model stores them whole."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from importlib.resources import files
@@ -9,9 +11,9 @@ from typing import Any
 from termsieve.devices.text_format import FEATURES
 from termsieve.errors import TermsieveError, require_choice
 from termsieve.options import TextOptions, flag_of
-from termsieve.text.characters import FULL_WIDTH, normalize
+from termsieve.text.characters import FULL_WIDTH, normalize, visible
 from termsieve.text.lead import LEAD
-from termsieve.text.rewriting import Rewriting
+from termsieve.text.rewriting import Patterns, Rewriting
 from termsieve.text.user_dict import Entry, WordSource, lines_of, parse_entries
 
 STOP_LISTS = ("zh", "en")
@@ -35,7 +37,7 @@ class TextSettings(Rewriting):
             require_choice("feature", name, [*FEATURES, LEAD])
         if not self.feature_mask:
             raise TermsieveError(f"{LEAD} only counts other features again. Use words+{LEAD}.")
-        names = ["user_dict", *(spec.name for spec in fields(Rewriting))]
+        names = ["user_dict", *(spec.name for spec in fields(Rewriting) if spec.name != "mask")]
         for_raw_text = [flag_of(name) for name in names if getattr(self, name)]
         for_raw_text += ["--no-emoji"] * (not self.emoji)
         if self.segmented and for_raw_text:
@@ -62,11 +64,11 @@ class TextSettings(Rewriting):
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "TextSettings":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-        stop_words = tuple(str(word) for word in stored["stop_words"] if word)
-        user_dict = tuple(
-            (str(word), None if n is None else abs(int(n))) for word, n in stored["user_dict"]
-        )
-        return replace(cls(**stored), stop_words=stop_words, user_dict=user_dict)
+        found = replace(cls(**stored), mask=bool(stored.get("mask")))  # absent in version 0.1
+        stop_words = _as_stop_words(map(str, found.stop_words), segmented=found.segmented)
+        entries = [(visible(str(word)).strip(), n) for word, n in found.user_dict]
+        user_dict = tuple((word, None if n is None else abs(int(n))) for word, n in entries if word)
+        return replace(found, stop_words=stop_words, user_dict=user_dict)
 
     @classmethod
     def resolve(
@@ -77,7 +79,7 @@ class TextSettings(Rewriting):
         emoji: bool = True,
         stop_words: WordSource | None = None,
         user_dict: WordSource | None = None,
-        strip: str | None = None,
+        strip: Patterns = None,
         join_lines: bool = False,
         simplify: bool = False,
         stem: bool = False,
@@ -89,21 +91,38 @@ class TextSettings(Rewriting):
             features,
             bool(segmented),
             bool(emoji),
-            tuple(sorted(set(words if segmented else map(normalize, words)))),
-            parse_entries(line.translate(FULL_WIDTH) for line in lines),
-            strip=strip or None,
+            _as_stop_words(words, segmented=segmented),
+            parse_entries(
+                filter(None, (visible(line).translate(FULL_WIDTH).strip() for line in lines))
+            ),
+            strip=strip,
             join_lines=bool(join_lines),
             simplify=bool(simplify),
             stem=bool(stem),
         )
 
 
+CHOSEN = [spec.name for spec in fields(TextSettings) if spec.name != "mask"]  # by the user
+
+
 def text_settings(options: TextOptions) -> TextSettings:
-    return TextSettings.resolve(**{s.name: getattr(options, s.name) for s in fields(TextSettings)})
+    return TextSettings.resolve(**{name: getattr(options, name) for name in CHOSEN})
+
+
+def _as_stop_words(words: Iterable[str], *, segmented: bool) -> tuple[str, ...]:
+    """Spelt as terms are."""
+    spelt = words if segmented else (normalize(visible(word).strip()) for word in words)
+    return tuple(sorted(set(spelt) - {""}))
 
 
 def _read_stop_words(source: WordSource) -> list[str]:
-    """The words of a file, of a list, or of the included lists named as in "zh+en"."""
+    """The words of files, of a list, or of the included lists named as in "zh+en"."""
+    if not isinstance(source, str | os.PathLike):
+        each = [
+            _read_stop_words(os.fspath(one)) if isinstance(one, os.PathLike) else lines_of([one])
+            for one in source
+        ]
+        return [word for words in each for word in words]
     if isinstance(source, str) and set(names := source.split("+")) <= set(STOP_LISTS):
         lists = [files("termsieve.data") / f"stop-{name}.txt" for name in names]
         return [word for path in lists for word in path.read_text("utf-8").split()]

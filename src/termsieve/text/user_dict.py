@@ -4,11 +4,12 @@ import logging
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from termsieve.errors import TermsieveError
 
 Entry = tuple[str, int | None]
-WordSource = str | os.PathLike[str] | Iterable[str]
+WordSource = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 SEGMENTED_RUN = re.compile(r"[\u4e00-\u9fd5a-zA-Z0-9+#&._%\-]+")  # all that jieba looks up
 
@@ -17,12 +18,19 @@ _MAX_DIGITS = 15
 
 
 def lines_of(source: WordSource) -> list[str]:
-    """The lines of a file, or the given lines, trimmed and without the empty ones."""
-    if isinstance(source, str | os.PathLike):
-        from termsieve.corpus import read_lines
+    """The lines of a file, or the given lines, trimmed and without the empty ones.
 
-        source = read_lines(source)
-    return [line for raw in source if (line := raw.lstrip("\ufeff").strip())]
+    Among lines, a `Path` stands for those of its file.
+    """
+    lines: list[str] = []
+    for one in [Path(source)] if isinstance(source, str | os.PathLike) else source:
+        if isinstance(one, os.PathLike):
+            from termsieve.corpus import read_lines
+
+            lines += read_lines(one)
+        else:
+            lines.append(one)
+    return [line for raw in lines if (line := raw.lstrip("\ufeff").strip())]
 
 
 def parse_entries(lines: Iterable[str]) -> tuple[Entry, ...]:

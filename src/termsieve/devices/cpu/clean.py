@@ -12,8 +12,12 @@ from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import i64, inner, loop
 from termsieve.devices.cpu.jit.simd import SCAN_BYTES, copy_and_find
+from termsieve.devices.cpu.scan import find_all
 from termsieve.devices.cpu.utf8 import write_point
-from termsieve.devices.text_format import END_BYTE, MAX_POINT
+from termsieve.devices.text_format import END_BYTE, MAX_POINT, Texts
+
+# For `strip`, beside False and True: in name@www.example.com there is then no link.
+SPARING_ADDRESSES = 2
 
 _TAG_NAMES = """
 a abbr address area article aside audio b base big blockquote body br button canvas caption center
@@ -50,7 +54,7 @@ _HTTP, _HTTPS, _WWW, _NBSP = _bytes("http://"), _bytes("https://"), _bytes("www.
 _COMMENT, _END_COMMENT = _bytes("<!--"), _bytes("-->")
 _END_SCRIPT, _END_STYLE = _bytes("</script>"), _bytes("</style>")
 _SPACE, _LT, _GT, _AMP, _DOT, _COLON, _SEMICOLON, _SLASH, _EQUALS, _HASH, _X = b" <>&.:;/=#x"
-_BANG, _QUERY = b"!?"
+_BANG, _QUERY, _AT, _WIDE_AT = *b"!?@", _bytes("＠")
 _STARTERS = _LT, _AMP, _DOT, _COLON, END_BYTE
 
 
@@ -85,7 +89,7 @@ def _find(names: Array, name: int) -> int:
 
 
 @inner
-def _entity(data: Array, at: int, stop: int) -> tuple[int, int]:
+def read_entity(data: Array, at: int, stop: int) -> tuple[int, int]:
     """The code point of the entity at `at`, and its end; the end is 0 if there is none."""
     if at + 2 < stop and data[at + 1] == _HASH:
         radix = 16 if _LOWER[data[at + 2]] == _X else 10
@@ -145,10 +149,12 @@ def _markup(data: Array, at: int, stop: int, unclosed: int) -> tuple[int, int]:
 
 
 @inner
-def _link(data: Array, at: int, start: int, plain: int, stop: int) -> tuple[int, int]:
+def _link(data: Array, at: int, start: int, plain: int, stop: int, strip: int) -> tuple[int, int]:
     """How much of the link whose first `.` or `:` is at `at` lies before it, and its end."""
     if at - 3 >= plain and _matches(data, at - 3, stop, _WWW):
         joined = at - 3 > start and _SIXBIT[data[at - 4]] != 0
+        if strip == SPARING_ADDRESSES and at - 3 > start:
+            joined |= data[at - 4] == _AT or _matches(data, max(at - 6, start), stop, _WIDE_AT)
         back = 3 if not joined and at + 1 < stop and _SIXBIT[data[at + 1]] else 0
     elif at - 4 >= plain and _matches(data, at - 4, stop, _HTTP):
         back = 4
@@ -162,7 +168,7 @@ def _link(data: Array, at: int, start: int, plain: int, stop: int) -> tuple[int,
 
 
 @loop
-def write_stream(data: Array, offsets: Array, strip: bool, out: Array) -> int:
+def write_stream(data: Array, offsets: Array, strip: int, out: Array) -> int:
     """Copy texts into `out` as a stream, and return its size. No text ever grows."""
     n, last = 0, offsets[len(offsets) - 1]
     for text in range(len(offsets) - 1):
@@ -181,11 +187,11 @@ def write_stream(data: Array, offsets: Array, strip: bool, out: Array) -> int:
             if byte == END_BYTE:
                 end = i + 1
             elif strip and byte == _AMP:
-                point, end = _entity(data, i, stop)
+                point, end = read_entity(data, i, stop)
             elif strip and byte == _LT:
                 end, unclosed = _markup(data, i, stop, unclosed)
             elif strip and byte in (_DOT, _COLON):
-                back, end = _link(data, i, start, plain, stop)
+                back, end = _link(data, i, start, plain, stop, strip)
             if end:
                 n = write_point(point, out, n - back)
                 i = plain = end
@@ -196,3 +202,11 @@ def write_stream(data: Array, offsets: Array, strip: bool, out: Array) -> int:
         out[n] = END_BYTE
         n += 1
     return n
+
+
+def stream_of(texts: Texts, strip: int = True) -> tuple[Array, Array]:
+    """The texts as a new stream, and where each ends in it."""
+    stream, ends = np.empty(texts.stream_size, np.uint8), np.empty(texts.n_texts, np.int64)
+    stream = stream[: write_stream(texts.data, texts.offsets, strip, stream)]
+    find_all(stream, END_BYTE, ends)
+    return stream, ends

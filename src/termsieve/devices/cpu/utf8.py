@@ -31,6 +31,23 @@ def write_point(point: int, out: Array, at: int) -> int:
     return at + size
 
 
+@inner
+def read_point(data: Array, at: int, stop: int) -> tuple[int, int]:
+    """The code point at `at`, or -1 if its UTF-8 is broken, and the position after it."""
+    lead = i64(data[at])
+    if lead < 0x80:
+        return lead, at + 1
+    size = 2 + (lead >= 0xE0) + (lead >= 0xF0)
+    if not 0xC2 <= lead < 0xF8 or at + size > stop:
+        return -1, at + 1
+    point = lead & 0x7F >> size
+    for k in range(at + 1, at + size):
+        if data[u64(k)] & 0xC0 != 0x80:
+            return -1, at + 1
+        point = point << 6 | data[u64(k)] & 63
+    return point, at + size
+
+
 @loop
 def decode(
     stream: Array,

@@ -1,0 +1,119 @@
+"""Texts without their invisible characters, whether those are written out or as entities.
+
+This comes before all other steps, so that each sees what a reader sees.
+"""
+
+from html.entities import html5
+
+import numpy as np
+from numpy import ndarray as Array
+
+from termsieve.devices.cpu.clean import read_entity
+from termsieve.devices.cpu.jit import i64, inner, loop
+from termsieve.devices.cpu.scan import append, marked_places
+from termsieve.devices.cpu.utf8 import read_point
+from termsieve.devices.text_format import Texts
+
+# Unicode's format characters (Cf) and default-ignorable code points, whatever Python's version.
+INVISIBLE_RANGES = [
+    (0x00AD, 0x00AD),  # soft hyphen
+    (0x034F, 0x034F),  # grapheme joiner
+    *[(0x0600, 0x0605), (0x061C, 0x061C), (0x06DD, 0x06DD)],  # Arabic and Syriac marks
+    *[(0x070F, 0x070F), (0x0890, 0x0891), (0x08E2, 0x08E2)],
+    (0x115F, 0x1160),  # Hangul fillers, as are 3164 and FFA0
+    (0x17B4, 0x17B5),  # Khmer inherent vowels
+    (0x180B, 0x180F),  # Mongolian selectors
+    *[(0x200B, 0x200F), (0x202A, 0x202E), (0x2060, 0x206F)],  # zero widths, joiners, direction
+    (0x3164, 0x3164),
+    (0xFE00, 0xFE0F),  # variation selectors
+    (0xFEFF, 0xFEFF),  # byte-order mark
+    (0xFFA0, 0xFFA0),
+    (0xFFF0, 0xFFFB),  # annotation marks
+    *[(0x110BD, 0x110BD), (0x110CD, 0x110CD), (0x13430, 0x1343F)],  # Kaithi, hieroglyphs
+    *[(0x1BCA0, 0x1BCA3), (0x1D173, 0x1D17A)],  # shorthand, music
+    (0xE0000, 0xE0FFF),  # tags, and more variation selectors
+]
+INVISIBLE = frozenset(chr(p) for first, last in INVISIBLE_RANGES for p in range(first, last + 1))
+
+_FIRSTS, _LASTS = np.array(INVISIBLE_RANGES).T.copy()
+_NAMES = sorted(name for name, value in html5.items() if value in INVISIBLE and name[-1] == ";")
+_ENTITIES = np.array([list(f"&{name}".encode().ljust(32, b"\0")) for name in _NAMES], np.uint8)
+_AMP, _HASH, _N = b"&#n"
+
+
+def without_invisibles(texts: Texts) -> Texts:
+    """The very same texts if they have none."""
+    once = _cut_out(texts)
+    return texts if once is texts else _cut_out(once)  # one may have stood inside an entity
+
+
+def _cut_out(texts: Texts) -> Texts:
+    data, offsets = texts.trimmed()
+    starts = marked_places(_mark_invisibles, data)
+    stops = np.empty_like(starts)
+    if not (n := _find(data, offsets, starts, stops)):
+        return texts
+    out = np.empty(len(data), np.uint8)
+    return Texts(out[: _copy_the_rest(data, starts[:n], stops[:n], out, offsets)], offsets)
+
+
+@loop
+def _mark_invisibles(window: Array, marks: Array) -> None:
+    """Han, its punctuation and &nbsp, which are common, go unmarked."""
+    for i in range(len(marks)):
+        a, b, c = window[i + 1], window[i + 2], window[i + 3]
+        in_2000s = (b == 0x81) | (b == 0x80) & ((c >= 0x8B) & (c <= 0x8F) | (c >= 0xAA))
+        marks[i] = (
+            (a == _AMP) & (b != _N)
+            | (a == 0xC2) & (b == 0xAD)
+            | (a == 0xCD)
+            | (a >= 0xD8) & (a <= 0xE1)
+            | (a == 0xE2) & in_2000s
+            | (a == 0xE3) & (b == 0x85)
+            | (a >= 0xEF) & (b != 0xBC)
+        )
+
+
+@loop
+def _find(data: Array, offsets: Array, starts: Array, stops: Array) -> int:
+    """Keep the `starts` of invisible characters, fill their `stops`, and count them."""
+    n = text = 0
+    for at in starts:
+        while offsets[text + 1] <= at:
+            text += 1
+        end = _end_of_invisible(data, i64(at), offsets[text + 1])
+        if end:
+            starts[n], stops[n] = at, end
+            n += 1
+    return n
+
+
+@inner
+def _end_of_invisible(data: Array, at: int, stop: int) -> int:
+    if data[at] != _AMP:
+        point, end = read_point(data, at, stop)
+    elif at + 1 < stop and data[at + 1] == _HASH:
+        point, end = read_entity(data, at, stop)
+    else:
+        for row in range(len(_ENTITIES)):
+            k = 1
+            while at + k < stop and _ENTITIES[row, k] and data[at + k] == _ENTITIES[row, k]:
+                k += 1
+            if not _ENTITIES[row, k]:
+                return at + k
+        return 0
+    for k in range(len(_LASTS)):
+        if point <= _LASTS[k]:
+            return end if point >= _FIRSTS[k] else 0
+    return 0
+
+
+@loop
+def _copy_the_rest(data: Array, starts: Array, stops: Array, out: Array, offsets: Array) -> int:
+    """Move the offsets to match, and return the new size."""
+    n = done = k = 0
+    for text in range(1, len(offsets)):
+        while k < len(starts) and starts[k] < offsets[text]:
+            n, done, k = append(data[done : starts[k]], out, n), stops[k], k + 1
+        offsets[text] -= done - n
+    return append(data[done:], out, n)
