@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from examples import TRAIN_LABELS, TRAIN_TEXTS
 import termsieve
 from termsieve import machine, memory
 from termsieve.devices.text_format import Texts
-from termsieve.threads import thread_count, thread_map
+from termsieve.threads import interruptibly, thread_count, thread_map
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 
@@ -99,9 +100,17 @@ def test_training_waits_for_room():
     assert order == ["small", "first", "large"]
 
 
+@pytest.fixture
+def listening():
+    """A test run in the background would ignore Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @posix
 @pytest.mark.parametrize("classifier", ["mlp", "svc", "logreg"])
-def test_ctrl_c_returns_to_python_and_stops_the_training(monkeypatch, classifier):
+def test_ctrl_c_returns_to_python_and_stops_the_training(monkeypatch, listening, classifier):
     from sklearn import linear_model, neural_network, svm
 
     pressed, returned, stopped = threading.Lock(), threading.Event(), threading.Event()
@@ -122,14 +131,48 @@ def test_ctrl_c_returns_to_python_and_stops_the_training(monkeypatch, classifier
 
     for kind in (neural_network.MLPClassifier, svm.SVC, linear_model.LogisticRegression):
         monkeypatch.setattr(kind, "fit", endless)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            termsieve.train(TRAIN_TEXTS, TRAIN_LABELS, classifier=classifier, device="cpu")
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with pytest.raises(KeyboardInterrupt):
+        termsieve.train(TRAIN_TEXTS, TRAIN_LABELS, classifier=classifier, device="cpu")
     returned.set()
     assert stopped.wait(60)
+
+
+@posix
+def test_ctrl_c_stops_threads_within_threads_however_early(monkeypatch, listening):
+    monkeypatch.setenv("TERMSIEVE_THREADS", "4")
+
+    def endless(pressed):
+        if pressed.acquire(blocking=False):
+            os.kill(os.getpid(), signal.SIGINT)
+        while True:
+            time.sleep(0.001)
+
+    for _ in range(100):
+        before = set(threading.enumerate())
+        with pytest.raises(KeyboardInterrupt):
+            interruptibly(lambda lock: list(thread_map(endless, [lock] * 9)), threading.Lock(), 4)
+        deadline = time.monotonic() + 30
+        while set(threading.enumerate()) - before:
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+
+
+def test_python_exits_after_the_begun_items_of_an_unfinished_map():
+    script = """
+import threading, time
+from termsieve.threads import thread_map
+begun = threading.Event()
+def work(n):
+    if n == 1:
+        begun.set()
+        time.sleep(0.3)
+        print("ended")
+results = thread_map(work, range(9))
+next(results), begun.wait()
+"""
+    how = {"env": os.environ | {"TERMSIEVE_THREADS": "2"}, "capture_output": True, "timeout": 60}
+    done = subprocess.run([sys.executable, "-c", script], **how)
+    assert (done.returncode, done.stdout.strip(), done.stderr) == (0, b"ended", b"")
 
 
 FORK = """

@@ -1,10 +1,13 @@
 """Threads for work that releases the GIL: compiled loops, NumPy and Arrow."""
 
 import ctypes
+import sys
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import nullcontext
 from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -116,38 +119,41 @@ class _Pool:
         self._threads: list[threading.Thread] = []
         self._tasks: SimpleQueue[tuple[Future, Any] | None] = SimpleQueue()
         self._pending: deque[Future] = deque()
+        # Python 3.11 may give an exception meant for a thread to one that this is just starting.
+        self._starting = threading.Lock()
 
     def submit(self, item: Any) -> None:
         self._pending.append(Future())
         self._tasks.put((self._pending[-1], item))
         if len(self._threads) < self._n_threads:
             self._threads.append(threading.Thread(target=self._serve, daemon=True))
-            self._threads[-1].start()
+            with getattr(_worker, "starting", nullcontext()):
+                self._threads[-1].start()
 
     def next_result(self) -> Any:
-        _wait_for([self._pending[0]])
+        while wait([self._pending[0]], _PAUSE).not_done:
+            pass
         return self._pending.popleft().result()
 
     def __enter__(self) -> "_Pool":
+        # Python's exit calls this too, for a map that was left unfinished.
+        self._finish = weakref.finalize(self, _finish, self._pending, self._tasks, self._threads)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        running = [future for future in self._pending if not future.cancel()]
         try:
             if not isinstance(error, KeyboardInterrupt | SystemExit):
-                _wait_for(running)
+                self._finish()
         finally:
-            abandoned = not all(future.done() for future in running)
-            for thread in self._threads if abandoned else []:
-                _stop(thread)
-            for _ in self._threads:
-                self._tasks.put(None)
-        for thread in self._threads if not abandoned else []:
-            if thread.is_alive() and thread is not threading.current_thread():
-                thread.join()
+            self._finish.detach()
+            _dismiss(self._pending, self._tasks, self._threads)
+            if not sys.is_finalizing() and not all(map(Future.done, self._pending)):
+                with self._starting:
+                    for thread in self._threads:
+                        _stop(thread)
 
     def _serve(self) -> None:
-        _worker.share = self._share
+        _worker.share, _worker.starting = self._share, self._starting
         while task := self._tasks.get():
             self._run(*task)
             del task
@@ -160,12 +166,23 @@ class _Pool:
                 future.set_exception(error)
 
 
-def _wait_for(futures: list[Future]) -> None:
-    while wait(futures, _PAUSE).not_done:
-        pass
+def _dismiss(pending: deque[Future], tasks: SimpleQueue, threads: list[threading.Thread]) -> None:
+    for future in pending:
+        future.cancel()
+    for _ in threads:
+        tasks.put(None)
+
+
+def _finish(pending: deque[Future], tasks: SimpleQueue, threads: list[threading.Thread]) -> None:
+    """Wait for the items that have been begun."""
+    _dismiss(pending, tasks, threads)
+    for thread in threads:
+        while thread.is_alive() and thread is not threading.current_thread():
+            thread.join(_PAUSE)
 
 
 def _stop(thread: threading.Thread) -> None:
     """Raise SystemExit in the thread, as soon as it next runs any Python."""
-    ident = ctypes.c_ulong(thread.ident or 0)
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
+    if thread.ident and thread.is_alive() and thread is not threading.current_thread():
+        ident = ctypes.c_ulong(thread.ident)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(SystemExit))
