@@ -5,6 +5,7 @@ or importing a module on first use.
 """
 
 import _imp
+import logging  # noqa: F401 (its hooks must run after ours, or an import could wait for its lock)
 import os
 import sys
 import threading
