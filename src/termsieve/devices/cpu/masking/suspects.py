@@ -4,21 +4,18 @@ import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.devices.cpu.jit import i64, inner, loop
-from termsieve.devices.cpu.masking.groups import gap_at, group_at
+from termsieve.devices.cpu.masking.groups import gap_at, group_at, starts_date
 from termsieve.devices.cpu.masking.reading import (
     AT,
     NINE,
     ZERO,
     char_at,
-    char_set,
-    is_among,
     is_digit,
 )
 from termsieve.devices.cpu.scan import marked_places
 from termsieve.devices.text_format import LONG_NUMBER, Texts
 
-_AMP, _HASH = b"&#"
-_STARTS_MARKUP = char_set("<&hHwW")  # a tag, an entity or a link
+_AMP, _HASH, _LT, _H, _T, _W = b"&#<htw"
 
 
 def suspects(texts: Texts) -> Array:
@@ -66,5 +63,14 @@ def _look_at(text: Array, at: int) -> int:
         group = group_at(text, at)
         n_digits, (gap, at) = n_digits + group.size, gap_at(text, group.stop)
         if n_digits >= LONG_NUMBER and group.stop - start > n_digits:  # not ASCII digits alone
-            return -1
-    return -1 if is_among(char_at(text, at)[0], _STARTS_MARKUP) else group.stop
+            return start + 1 if starts_date(text, start) else -1
+    return -1 if _may_start_markup(text, at) else group.stop
+
+
+@inner
+def _may_start_markup(text: Array, at: int) -> bool:
+    """A tag, an entity or a link, any of which could be a gap once it is cleaned."""
+    if at + 1 >= len(text):
+        return False
+    first, second = text[at] | 0x20, text[at + 1] | 0x20
+    return text[at] in (_AMP, _LT) or (first == _H and second == _T) or first == second == _W
