@@ -93,10 +93,7 @@ class Split:
         columns, device = self._rankings[key][: int(recipe.k)], self.train.device
         head = PlacedHead(fit_head(self.train, self.evidence, columns, recipe), device)
         scores = head.classify(head.weigh(keep_columns(self.test.counts, columns, device)))
-        # A text with no kept term has no neighbour. Ties go to the larger class, not to a name.
-        by_size = np.argsort(-np.bincount(self.train.labels), kind="stable")
-        predicted = by_size[scores[:, by_size].argmax(axis=1)]
-        return confusion_matrix(self.test.labels, predicted, len(by_size))
+        return confusion_matrix(self.test.labels, scores.argmax(axis=1), scores.shape[1])
 
     def figures(self, **settings: Any) -> Figures:
         return summarize(self.confusion(**settings), self.train.classes.tolist())

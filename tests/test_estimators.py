@@ -108,12 +108,13 @@ def test_every_kind_of_column_gives_the_same(column):
 
 @pytest.mark.parametrize("column", [list, np.array, pd.Series, pa.array])
 def test_grid_search_scores_the_steps_and_the_whole_alike(column):
-    texts, grid = column(TRAIN_TEXTS), [3, 300]
+    # scikit-learn gives a tie to the first class, so that is made the largest.
+    rows = [*range(len(TRAIN_TEXTS)), *[TRAIN_LABELS.index(min(TRAIN_LABELS))] * 6]
+    texts, labels = column([TRAIN_TEXTS[i] for i in rows]), [TRAIN_LABELS[i] for i in rows]
+    grid = [3, 300]
     search = GridSearchCV(whole(), {"k": grid}, cv=3, error_score="raise")
     piped = GridSearchCV(steps(), {"termselector__k": grid}, cv=3, error_score="raise")
-    scores = [
-        one.fit(texts, TRAIN_LABELS).cv_results_["mean_test_score"] for one in (search, piped)
-    ]
+    scores = [one.fit(texts, labels).cv_results_["mean_test_score"] for one in (search, piped)]
     assert_allclose(*scores)
     assert search.best_params_ == {"k": 300}
 

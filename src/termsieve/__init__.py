@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from termsieve.studies.train import train as train
     from termsieve.text.segment import segment as segment
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "EncodedCorpus": "scale.encoded",

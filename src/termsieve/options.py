@@ -52,6 +52,8 @@ def parse_size(size: Any) -> int | None:
 
 LEAST_MEMORY = 500_000_000  # the libraries and jieba's tables take nearly half of this
 
+_YES_NO = ("yes", "no")
+
 NUMBER = Limit("a number", _is_number)
 POSITIVE = Limit("a number above 0", lambda x: _is_number(x) and x > 0)
 SHARE = Limit("a number from 0 to 1", lambda x: _is_number(x) and 0 <= x <= 1)
@@ -142,7 +144,7 @@ class TextOptions(DeviceOptions):
     simplify: bool = option(False, "Fold Traditional Chinese to Simplified.")
     stem: bool = option(False, "Reduce English words to their stems.")
     join_lines: bool = option(False, "Mend text that was broken into lines of a fixed width.")
-    strip: str | None = option(None, "A regular expression for boilerplate to remove.")
+    strip: Any = option(None, "A regular expression for boilerplate to remove. Give it for each.")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -223,6 +225,23 @@ class Recipe(ClassifierOptions, WeightOptions, SelectionOptions, TextOptions):
 @dataclass(kw_only=True, eq=False, repr=False)
 class EncodeOptions(TextOptions):
     features: str = redefault(TextOptions, "features", Recipe.features)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ReadingOptions(Options):
+    """How files are read."""
+
+    text_column: Any = option(None, "The column of texts, or several to join, as in title,body.")
+    label_column: str | None = option(None, "The column of labels, if it has an unusual name.")
+    label_separator: str | None = option(
+        None, "What parts the labels in a cell; none takes a cell such as a|b for one label."
+    )
+    encoding: str | None = option(None, "The encoding of DATA, if it should not be detected.")
+    sheet: str | None = option(None, "The sheet to read, if a workbook has several.")
+    input_format: str | None = option(None, "Read DATA as if it had this suffix, such as csv.")
+    delimiter: str | None = option(None, "What stands between cells, such as '|', _!_ or tab.")
+    header: Any = option(None, "Whether the first row is a header, if it is misjudged.", _YES_NO)
+    quotes: Any = option(None, "Whether quotes enclose cells, if that is misjudged.", _YES_NO)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

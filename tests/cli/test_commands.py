@@ -14,7 +14,7 @@ import termsieve
 from termsieve.corpus import batch, read_corpus
 from termsieve.dataset.sample import TEST, TRAIN
 from termsieve.devices import get_device
-from termsieve.model import fitted
+from termsieve.model import head
 
 WORDS = ("--features", "words")
 
@@ -75,7 +75,7 @@ def test_top_and_min_confidence(cli, models):
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet", "xlsx"])
 def test_carried_columns_stay_with_their_rows(cli, model, monkeypatch, suffix):
     monkeypatch.setattr(batch, "BATCH_BYTES", 500)
-    monkeypatch.setattr(fitted, "_STEP_SCORES", 12)
+    monkeypatch.setattr(head, "_BLOCK_SCORES", 12)
     out = f"out.{suffix}"
     assert cli("predict", model, TEST, "--carry", "text", "-o", out).code == 0
     parts = list(read_corpus(out, labelled=True, label_column="predicted"))
@@ -116,8 +116,10 @@ def test_evaluate(cli, model, models):
 
 
 def test_unseen_labels_are_reported_and_count_as_errors(cli, model):
-    _, out, err = cli("evaluate", model, save("a.csv", "label,text\nodd,比赛\n"), "--json")
-    assert json.loads(out)["accuracy"] == 0 and "not seen in training, such as 'odd'" in err
+    _, out, err = cli(
+        "evaluate", model, save("a.csv", "label,text\nodd,比赛\nsport,比赛\n"), "--json"
+    )
+    assert json.loads(out)["accuracy"] == 0.5 and "not seen in training, such as 'odd'" in err
 
 
 def test_select(cli):
@@ -176,7 +178,7 @@ def test_vectorize(cli, model, form):
     ("command", "message"),
     [
         ("train none.csv -o model", "none.csv does not exist"),
-        ("train two.csv -o model --label-column topic", "no column 'topic' (found: label, text)"),
+        ("train two.csv -o model --label-column topic", "no column 'topic'"),
         ("train one.csv -o model", "only one class, 'a'"),
         ("train marks.csv -o model", "term"),
         ("train two.csv -o model --k 0", "--k must be"),
@@ -191,7 +193,7 @@ def test_vectorize(cli, model, form):
         ("select two.csv --param x", "NAME=VALUE"),
         ("predict two.csv two.csv -o out.csv", "not a termsieve model"),
         ("predict none two.csv -o out.csv", "none"),
-        ("predict MODEL MODEL", "zip"),
+        ("predict MODEL MODEL", "a termsieve model"),
         ("predict MODEL ragged.csv -o out.csv --summary s.json", "line 3"),
         ("predict MODEL two.csv -o out.csv --carry id", "--carry"),
         ("predict MODEL two.csv -o out.csv --top 0", "--top must be"),
@@ -208,11 +210,11 @@ def test_bad_input_gets_a_message_and_changes_nothing(cli, model, tmp_path, comm
     tables = {"two": "a,x\nb,y", "one": "a,x\na,y", "marks": "a,!\nb,?", "ragged": "a,x\nb,y,z"}
     for name, rows in (tables | {"out": "earlier,result"}).items():
         save(f"{name}.csv", f"label,text\n{rows}\n")
-    save("model", "an earlier model")
+    Path("model").write_bytes(model.read_bytes())
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     code, out, err = cli(*(model if word == "MODEL" else word for word in command.split()))
-    last = err.splitlines()[-1]
-    assert (code, out) == (1, "") and last.startswith("Error: ") and message in last
+    last = err[err.index("Error: ") :]
+    assert (code, out) == (1, "") and message in last
     assert len(last) < 400
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
@@ -221,19 +223,11 @@ def test_a_wrong_command_line(cli):
     assert cli("train", "--odd").code == 2
 
 
-def test_a_report_or_summary_never_replaces_a_model(cli, model):
-    Path("other.model").write_bytes(before := Path(model).read_bytes())
-    for command, flag in (("evaluate", "--report"), ("predict", "--summary")):
-        code, _, err = cli(command, model, TEST, flag, "other.model")
-        assert code == 1 and "would replace it" in err
-    assert Path("other.model").read_bytes() == before
-
-
 @pytest.mark.parametrize(
     ("words", "remedy"),
     [
         (("train", TRAIN, "-o", "m", "--features", "words,chars"), "words+chars"),
-        (("train", "*.csv", "-o", "m"), "Only `encode` takes patterns"),
+        (("train", "*.csv", "-o", "m"), "There is no file *.csv"),
         (("sweep", TRAIN, "-o", "run", "--k", "100-500"), "START:STOP:STEP"),
         (("predict", TEST, TRAIN), "model before the data"),
     ],

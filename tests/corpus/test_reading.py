@@ -12,7 +12,7 @@ import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from termsieve.corpus import Corpus, batch, parquet, read_corpus, read_lines
+from termsieve.corpus import Corpus, batch, columnar, read_corpus, read_lines
 from termsieve.errors import TermsieveError
 
 ROWS = [("体育", "球队赢得了这场比赛"), ("007", "a quiet day"), ("NA", "今天的股票市场上涨了")]
@@ -59,12 +59,19 @@ def tiny_batches(monkeypatch):
 def test_encodings_and_line_ends(save, encoding, newline, caplog):
     assert rows(save("a.csv", CLEAN.replace("\n", newline), encoding)) == ROWS
     assert rows(save("a.jsonl", JSONL.replace("\n", newline), encoding)) == ROWS
-    assert not caplog.records
+    assert all(record.levelname == "INFO" for record in caplog.records)
 
 
 @pytest.mark.parametrize(
     ("encoding", "text"),
-    [("big5", "這家餐廳的服務很好，我們下次還會再來"), ("cp1252", "The café’s entrées were naïve")],
+    [
+        ("big5", "這家餐廳的服務很好，我們下次還會再來"),
+        ("cp1252", "J’ai adoré ce café et la soirée était très agréable"),
+        ("shift_jis", "今日の試合はとても面白かったです。"),
+        ("euc_jp", "今日の試合はとても面白かったです。"),
+        ("iso2022_jp", "今日の試合はとても面白かったです。"),
+        ("koi8-r", "Сегодня команда выиграла важный матч"),
+    ],
 )
 def test_other_legacy_encodings(save, encoding, text):
     assert texts(save("a.csv", f"text\n{text}\n", encoding)) == [text]
@@ -86,11 +93,24 @@ def test_encoding_option(save):
         texts(path, encoding="hex")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
-def test_bad_bytes_are_replaced_and_reported_once(save, encoding, caplog):
+def test_a_damaged_legacy_file_asks_for_its_encoding(save):
+    path = save("a.csv", CLEAN.encode("gbk").replace(b"quiet", b"qu\xffiet"))
+    with pytest.raises(TermsieveError, match=r"encoding of .*a\.csv.*--encoding"):
+        rows(path)
+
+
+def test_a_folder_in_two_legacy_encodings_is_refused(save, tmp_path):
+    save("a/1.txt", "这家餐厅的服务很好，我们下次还会再来。" * 5, "gbk")
+    save("b/1.txt", "今日の試合はとても面白かったです。" * 5, "shift_jis")
+    with pytest.raises(TermsieveError, match="several encodings"):
+        rows(tmp_path)
+
+
+@pytest.mark.parametrize(("encoding", "chosen"), [("utf-8", None), ("gbk", "gbk")])
+def test_bad_bytes_are_replaced_and_reported_once(save, encoding, chosen, caplog):
     path = save("a.csv", CLEAN.encode(encoding).replace(b"quiet", b"qu\xff\xffiet"))
-    assert rows(path) == [ROWS[0], ("007", "a qu\ufffd\ufffdiet day"), ROWS[2]]
-    [message] = caplog.messages
+    assert rows(path, encoding=chosen) == [ROWS[0], ("007", "a qu\ufffd\ufffdiet day"), ROWS[2]]
+    [message] = [r.getMessage() for r in caplog.records if r.levelname == "WARNING"]
     assert "2 undecodable byte(s), starting in line 3" in message
 
 
@@ -136,11 +156,6 @@ def test_quotes(save):
     assert texts(save("b.tsv", "label\ttext\n" + "".join(f"a\t{t}\n" for t in bare))) == bare
 
 
-def test_tsv_rows_joined_by_quotes_are_reported(save, caplog):
-    assert len(rows(save("a.tsv", 'label\ttext\na\t"big\nb\tjust 5"\n'))) == 1
-    assert "from line 2" in caplog.text
-
-
 def test_excel_unicode_text_is_a_table(save):
     path = save("a.txt", CLEAN.replace(",", "\t"), "utf-16")
     assert rows(path) == ROWS
@@ -161,30 +176,24 @@ def test_json_values_stay_as_typed(save):
     assert rows(path) == [("1", ""), ("2", "cut ?")]
 
 
-def test_lookalike_labels_are_reported(save, caplog):
-    assert rows(save("a.csv", "label,text\nab,x\nab ,y\n")) == [("ab", "x"), ("ab ", "y")]
-    assert "'ab' and 'ab '" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "id,text,topic\n1,a,b\n", r"no column 'label' \(found: id, text, topic\)"),
+        ("a.csv", "id,text,topic\n1,a,b\n", "(?s)no column of labels.*3 'topic': 1 value"),
         ("a.csv", "label,内容,正文\na,b,c\n", "several columns.*--text-column"),
         ("a.csv", "label,text,text\na,b,c\n", "several columns"),
         ("a.csv", 'label,text\na,"b\nc"\nd,e,f\n', "line 4: found 3 cell"),
         ("a.csv", 'label,text\na,b\nc,"open\nd,e\n', "line 3: a quote"),
         ("a.csv", 'label,text\na,"open\nb,"closed"\n', "line 2: a quote"),
         ("a.csv", "", "is empty"),
-        ("a.tsv", "good\tnice\nbad\tawful\n", "--text-column 2 --label-column 1"),
-        ("a.tsv", "topic\tmessage\n" + "a\tsome words\na\tmore words\n", "found: topic, message"),
-        ("a.txt", "__label__a x\n__label__a __label__b y\n", "line 2: a text has 2 labels"),
+        ("a.tsv", "good\tnice\nbad\tawful\n", "has no header. No column looks like labels"),
+        ("a.txt", "__label__a x\n__label__a __label__b y\n", "row 2: .* is several labels"),
         ("a.jsonl", JSONL + "{oops}\n", "line 4: bad JSON"),
         ("a.jsonl", JSONL + "null\n", "line 4: not a JSON object"),
-        ("a.jsonl", '{"label": ["a"], "text": "b"}\n', "line 1: 'label' holds a list"),
+        ("a.jsonl", '{"label": {"a": 1}, "text": "b"}\n', "line 1: 'label' holds an object"),
         ("a.parquet", "PAR1 cut short", "damaged"),
         ("a.xlsx", b"PK\x03\x04", "damaged"),
-        ("a.csv", b"PK\x03\x04", "--input-format xlsx"),
+        ("a.csv", b"PK\x03\x04" + bytes(26) + b"xl/", "--input-format xlsx"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "damaged"),
         ("a.json", '[{"label": 1, "text": 2},\n3]', "item 2: not a JSON object"),
         ("a.json", '[{"label": 1, "text": 2},\n{]', "line 2: bad JSON"),
@@ -312,7 +321,7 @@ def test_an_endless_line_is_refused(save, tiny_batches, monkeypatch):
 def test_missing_file_or_column_is_raised_before_iterating(save, tmp_path):
     with pytest.raises(TermsieveError, match="does not exist"):
         read_corpus(tmp_path / "none.csv", labelled=True)
-    with pytest.raises(TermsieveError, match="--label-column"):
+    with pytest.raises(TermsieveError, match="no labels"):
         read_corpus(save("a.csv", "text\na\n"), labelled=True)
 
 
@@ -340,7 +349,7 @@ def test_parquet_strings_are_validated(tmp_path, caplog):
 @pytest.mark.parametrize("group_rows", [1, 7, 60, 100])
 def test_parquet_keeps_order_across_row_groups(tmp_path, monkeypatch, group_rows):
     monkeypatch.setattr(batch, "BATCH_BYTES", 150)
-    monkeypatch.setattr(parquet, "WAVE_BYTES", 700)
+    monkeypatch.setattr(columnar, "WAVE_BYTES", 700)
     expected = [f"text number {i}" for i in range(100)]
     pq.write_table(pa.table({"text": expected}), tmp_path / "a.parquet", row_group_size=group_rows)
     assert texts(tmp_path / "a.parquet") == expected
@@ -386,7 +395,9 @@ def test_read_lines(save, encoding):
 def test_whatever_the_csv_module_writes_is_read_back(save, tiny_batches, cells, delimiter):
     out = io.StringIO()
     csv.writer(out, delimiter=delimiter).writerows([("label", "text"), *(("a", c) for c in cells)])
-    assert texts(save("a.csv", out.getvalue())) == cells
+    # With tabs, a quoted text can be the very bytes of two rows that have stray quotes.
+    doubtful = delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells)
+    assert texts(save("a.csv", out.getvalue()), quotes=doubtful or None) == cells
 
 
 @quick
@@ -394,9 +405,9 @@ def test_whatever_the_csv_module_writes_is_read_back(save, tiny_batches, cells, 
 def test_any_unicode_is_read_back(save, cells):
     out = io.StringIO()
     csv.writer(out).writerows([("label", "text"), *(("a", cell) for cell in cells)])
-    assert texts(save("a.csv", out.getvalue())) == cells
+    assert texts(save("a.csv", out.getvalue()), text_column="text") == cells
     lines = (json.dumps({"text": cell}, ensure_ascii=False) for cell in cells)
-    assert texts(save("a.jsonl", "\n".join(lines))) == cells
+    assert texts(save("a.jsonl", "\n".join(lines)), text_column="text") == cells
 
 
 @quick

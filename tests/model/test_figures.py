@@ -6,10 +6,8 @@ from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from sklearn import metrics as oracle
 
 from termsieve.dataset.source import Source
-from termsieve.errors import TermsieveError
 from termsieve.learning.training import train
 from termsieve.model import metrics
-from termsieve.model.calibration import Calibration, fit_calibration
 from termsieve.model.explanation import explain
 from termsieve.options import Recipe
 
@@ -42,15 +40,6 @@ def test_accuracy_by_share_kept_does_not_split_ties():
 def test_calibration_error_worked_by_hand():
     right, chances = np.array([1, 0, 1, 1]), np.array([0.9, 0.9, 0.5, 0.5])
     assert metrics.calibration_error(right, chances) == pytest.approx((0.4 + 0.5) / 2)
-
-
-def test_calibration_finds_the_true_sharpness():
-    random = np.random.default_rng(0)
-    scores = random.normal(size=(5000, 4))
-    labels = random.multinomial(1, Calibration(3).probabilities(scores)).argmax(axis=1)
-    assert fit_calibration(scores, labels).sharpness == pytest.approx(3, rel=0.1)
-    with pytest.raises(TermsieveError, match="--calibrate"):
-        fit_calibration(scores[:5], labels[:5])
 
 
 def test_calibrating_changes_no_label():

@@ -1,8 +1,8 @@
 """The arguments that commands share, and options made from the classes of options.py."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import Field, dataclass, fields
+from dataclasses import Field, fields
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,27 +14,36 @@ from termsieve.options import (
     DeviceOptions,
     Limit,
     Options,
+    ReadingOptions,
     Resources,
     TextOptions,
     flag_of,
     number_or_text,
-    option,
 )
 
 if TYPE_CHECKING:
     from termsieve.dataset.source import Source
+    from termsieve.model.fitted import Model
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 _METAVARS = {"memory": "SIZE", "scheduler": "ADDRESS"}
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods")
+# How the values of an option add up when it is repeated. In a sweep, those of any axis do.
+_ADDING: dict[str, Callable[[tuple[str, ...]], Any]] = {
+    "text_column": tuple,
+    "strip": tuple,
+    "features": lambda values: "+".join(dict.fromkeys("+".join(values).split("+"))),
+    "fixed": ",".join,
+    "stop_words": lambda values: tuple(map(Path, values)),
+    "user_dict": lambda values: tuple(map(Path, values)),
+}
 
 PATH = click.Path(path_type=Path, readable=False)
-DATA = click.argument("data", type=PATH)
+DATA = click.argument("data", type=PATH, nargs=-1, required=True)
 DATA_HELP = (
-    "DATA is Parquet, CSV, TSV, JSON, xlsx, text lines, a folder per class, an encoded corpus, "
-    "or - for stdin."
+    "DATA is Parquet, Arrow, CSV, TSV, JSON, xlsx, text lines, a folder or a file per class, an "
+    "encoded corpus, or - for stdin. Give several files, or a pattern such as 'news/**/*.jsonl.gz'."
 )
 MODEL = click.argument("model_file", metavar="MODEL", type=PATH)
 
@@ -48,18 +57,22 @@ TABLE_OUTPUT = output_option(
 )
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Reading(Options):
-    text_column: Any = option(None, "The column of texts, or several to join, as in title,body.")
-    label_column: str | None = option(None, "The column of labels, if it has an unusual name.")
-    encoding: str | None = option(None, "The encoding of DATA, if it should not be detected.")
-    sheet: str | None = option(None, "The sheet to read, if a workbook has several.")
-    input_format: str | None = option(None, "Read DATA as if it had this suffix, such as csv.")
-
-    def source(self, path: Path, *, labelled: bool | None, **how: Any) -> "Source":
+class Reading(ReadingOptions):
+    def source(
+        self,
+        data: Sequence[Path],
+        *,
+        labelled: bool | None,
+        model: "Model | None" = None,
+        **how: Any,
+    ) -> "Source":
+        """For a model, the columns that it was trained on are read, unless others are chosen."""
         from termsieve.dataset.source import Source
+        from termsieve.label_types import label_text
 
-        return Source.of_file(path, labelled=labelled, **vars(self), **how)
+        if model:
+            how |= {"trained_on": model.columns, "classes": set(map(label_text, model.classes))}
+        return Source.of_file(data, labelled=labelled, **vars(self) | how)
 
 
 class Using(Resources):
@@ -89,18 +102,21 @@ def with_options(**groups: type[Options]) -> Decorator:
     return decorate
 
 
-def with_fields(*kinds: type[Options]) -> Decorator:
-    """The same options, passed one by one: as text, or as None if they were not given."""
+def with_fields(*kinds: type[Options], axes: Collection[str] = ()) -> Decorator:
+    """The same options, passed one by one: as text, or as None if they were not given.
+
+    One that may be repeated, as the `axes` may, comes as a tuple if it was.
+    """
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for spec in reversed([spec for kind in kinds for spec in fields(kind)]):
-            command = _option_for(spec)(command)
+            command = _option_for(spec, spec.name in (*axes, *_ADDING, "scorer_params"))(command)
         return command
 
     return decorate
 
 
-def _option_for(spec: Field) -> Decorator:
+def _option_for(spec: Field, repeatable: bool) -> Decorator:
     flag, text, allowed = flag_of(spec.name), spec.metadata["help"], spec.metadata["allowed"]
     if isinstance(spec.default, bool):
         flag += f"/--no-{flag[2:]}" * spec.default
@@ -114,14 +130,23 @@ def _option_for(spec: Field) -> Decorator:
         spec.name,
         help=text,
         metavar=_METAVARS.get(spec.name, "NUMBER" if isinstance(allowed, Limit) else None),
-        multiple=spec.name in ("scorer_params", "text_column"),
-        callback=lambda context, option, value: None if value == () else value,
+        multiple=repeatable,
+        callback=_one_or_several if repeatable else None,
     )
+
+
+def _one_or_several(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> Any:
+    return values[0] if len(values) == 1 and option.name != "scorer_params" else values or None
 
 
 def parse_pairs(pairs: Iterable[str]) -> dict[str, str]:
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise TermsieveError(f"--param takes NAME=VALUE, not {bad[0]!r}.")
+    names = [pair.partition("=")[0] for pair in pairs]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise click.UsageError(f"--param {twice[0]} is given twice. Give it once.")
     return dict(pair.split("=", 1) for pair in pairs)
 
 
@@ -130,6 +155,8 @@ def _parse(spec: Field, given: Any) -> Any:
         return spec.default
     if spec.name == "scorer_params":
         return {name: number_or_text(value) for name, value in parse_pairs(given).items()}
+    if isinstance(given, tuple):
+        return _ADDING[spec.name](given)
     return number_or_text(given) if isinstance(spec.metadata["allowed"], Limit) else given
 
 
@@ -137,7 +164,11 @@ def check_output(output: Path | None, *inputs: Any, folder: bool = False) -> Non
     """Refuse, before the work, an output that cannot be written or would replace an input."""
     if output is None:
         return
-    for path in (Path("/dev/stdin" if str(given) == "-" else given) for given in inputs if given):
+    from termsieve.corpus.files import expand
+
+    # A tuple is DATA or a repeated option, and only DATA has patterns.
+    named = [expand(one) if isinstance(one, tuple) else [one] for one in inputs if one]
+    for path in (Path("/dev/stdin" if str(p) == "-" else p) for paths in named for p in paths):
         if (
             output.exists()
             and path.exists()
@@ -151,25 +182,6 @@ def check_output(output: Path | None, *inputs: Any, folder: bool = False) -> Non
     if output.exists() and output.is_dir() != folder:
         found, wanted = ("file", "folder") if folder else ("folder", "file")
         raise TermsieveError(f"The output {output} is a {found}. Name a {wanted}.")
-
-
-def spare_tables(output: Path | None, content: str) -> None:
-    """Refuse to put something else in the place of a user's table."""
-    if output and output.suffix.lower() in _TABLE_SUFFIXES and output.exists():
-        raise _would_replace(output, content)
-
-
-def spare_tables_and_models(output: Path | None, content: str) -> None:
-    """The same, and for a model too, which is a zip file."""
-    from zipfile import is_zipfile
-
-    spare_tables(output, content)
-    if output and output.is_file() and is_zipfile(output):
-        raise _would_replace(output, content)
-
-
-def _would_replace(output: Path, content: str) -> TermsieveError:
-    return TermsieveError(f"{output} exists, and {content} would replace it. Name another file.")
 
 
 def files_named_by(options: Options) -> list[Any]:

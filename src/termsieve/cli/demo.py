@@ -3,16 +3,15 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import click
-
 from termsieve.cli.arguments import with_options
 from termsieve.cli.printing import print_table
+from termsieve.cli.repeats import command
 from termsieve.options import DeviceOptions, Recipe, TermListOptions
 
 NEW_TEXTS = ["央行宣布下调利率，股市应声上涨", "The striker scored twice in the second half"]
 
 
-@click.command()
+@command()
 @with_options(where=DeviceOptions)
 def demo(where: DeviceOptions) -> None:
     """Run the main job on a small Chinese and English sample."""

@@ -3,9 +3,8 @@
 import logging
 from pathlib import Path
 
-import click
-
 from termsieve.cli.arguments import (
+    DATA,
     DATA_HELP,
     Reading,
     Using,
@@ -13,15 +12,16 @@ from termsieve.cli.arguments import (
     output_option,
     with_options,
 )
+from termsieve.cli.repeats import command
 from termsieve.options import EncodeOptions
 
 
-@click.command(epilog=f"{DATA_HELP} Give several, or a pattern such as 'news/**/*.jsonl.gz'.")
-@click.argument("data", nargs=-1, required=True)
+@command(epilog=DATA_HELP)
+@DATA
 @output_option("CORPUS", "The folder to write in.")
 @with_options(options=EncodeOptions, reading=Reading, using=Using)
 def encode(
-    data: tuple[str, ...], output: Path, options: EncodeOptions, reading: Reading, using: Using
+    data: tuple[Path, ...], output: Path, options: EncodeOptions, reading: Reading, using: Using
 ) -> None:
     """Segment and count once. CORPUS then serves as DATA.
 

@@ -16,21 +16,22 @@ from termsieve.cli.arguments import (
     check_output,
     files_named_by,
     output_option,
-    spare_tables,
     with_options,
 )
+from termsieve.cli.repeats import command
 from termsieve.options import Recipe, TermListOptions, TrainOptions
+from termsieve.outputs import require_replaceable
 from termsieve.studies.design import SplitOptions
 
 log = logging.getLogger("termsieve")
 
 
-@click.command(epilog=DATA_HELP)
+@command(epilog=DATA_HELP)
 @DATA
 @output_option("MODEL", "The file to write.")
 @with_options(options=TrainOptions, reading=Reading, split=SplitOptions, using=Using)
 def train(
-    data: Path,
+    data: tuple[Path, ...],
     output: Path,
     options: TrainOptions,
     reading: Reading,
@@ -42,7 +43,7 @@ def train(
     from termsieve.studies.train import train_on
 
     check_output(output, data, *files_named_by(options))
-    spare_tables(output, "a model")
+    require_replaceable(output, "model")
     if options.auto:  # an option that was typed stays, even at its default value
         typed = [spec.name for spec in fields(Recipe) if spec.name in options.typed]
         options.fixed = ",".join([*options.fixed_names, *typed])
@@ -57,12 +58,16 @@ def train(
     log.info("Saved %s: %s texts, %s classes, %s terms.", output, *(f"{n:,}" for n in sizes))
 
 
-@click.command(epilog=DATA_HELP)
+@command(epilog=DATA_HELP)
 @DATA
 @TABLE_OUTPUT
 @with_options(options=TermListOptions, reading=Reading, using=Using)
 def select(
-    data: Path, output: Path | None, options: TermListOptions, reading: Reading, using: Using
+    data: tuple[Path, ...],
+    output: Path | None,
+    options: TermListOptions,
+    reading: Reading,
+    using: Using,
 ) -> None:
     """Rank the terms that tell a corpus's classes apart."""
     from termsieve.corpus import write_table
@@ -74,15 +79,19 @@ def select(
         write_table(term_lists.select_in_blocks(source, options), output)
 
 
-@click.command(epilog=DATA_HELP)
+@command(epilog=DATA_HELP)
 @DATA
 @TABLE_OUTPUT
-@click.option("--user-dict", type=PATH, help="A dictionary in jieba's format.")
+@click.option("--user-dict", type=PATH, multiple=True, help="A dictionary in jieba's format.")
 @with_options(reading=Reading)
-def segment(data: Path, output: Path | None, user_dict: Path | None, reading: Reading) -> None:
+def segment(
+    data: tuple[Path, ...], output: Path | None, user_dict: tuple[Path, ...], reading: Reading
+) -> None:
     """Cut texts into jieba's tokens, with spaces between them. Labels are carried along."""
     from termsieve.corpus import write_table
+    from termsieve.corpus.label_cells import WHOLE
     from termsieve.dataset.segmented import segmented_tables
 
-    check_output(output, data, user_dict)
-    write_table(segmented_tables(reading.source(data, labelled=None), user_dict), output)
+    check_output(output, data, *user_dict)
+    source = reading.source(data, labelled=None, label_separator=reading.label_separator or WHOLE)
+    write_table(segmented_tables(source, user_dict or None), output)

@@ -20,7 +20,9 @@ from termsieve.cli.arguments import (
     with_options,
 )
 from termsieve.cli.printing import print_table
+from termsieve.cli.repeats import command
 from termsieve.options import DeviceOptions, Limit, Recipe, number_or_text
+from termsieve.studies.axes import FIXED, SPECS
 from termsieve.studies.design import Design
 
 if TYPE_CHECKING:
@@ -29,15 +31,18 @@ if TYPE_CHECKING:
 log = logging.getLogger("termsieve")
 
 _N_PRINTED = 10
+_AXES = [name for name in SPECS if name not in FIXED]
 
 
-@click.command(epilog=DATA_HELP)
+@command(epilog=DATA_HELP)
 @DATA
 @output_option("RUN", "The folder to write in.")
 @click.option("--grid", type=PATH, metavar="FILE", help="A TOML file with any of these options.")
-@with_fields(Design, Recipe, Reading)  # without their defaults, which would override --grid
+@with_fields(Design, Recipe, Reading, axes=_AXES)  # without defaults, which would override --grid
 @with_options(using=Using)
-def sweep(data: Path, output: Path, grid: Path | None, using: Using, **given: Any) -> None:
+def sweep(
+    data: tuple[Path, ...], output: Path, grid: Path | None, using: Using, **given: Any
+) -> None:
     """Compare configurations on the same splits, and train the best.
 
     The options of `train` take lists and ranges: --scorer chi,tf-chi --k 100:1500:100. If the

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,26 +18,34 @@ from termsieve.cli.arguments import (
     Using,
     check_output,
     output_option,
-    spare_tables_and_models,
     with_options,
 )
 from termsieve.cli.printing import print_explanation, print_figures
+from termsieve.cli.repeats import command
 from termsieve.errors import TermsieveError
 from termsieve.options import COUNT, DeviceOptions
+from termsieve.outputs import require_replaceable
+
+if TYPE_CHECKING:
+    from termsieve.dataset.source import Source
+    from termsieve.model.fitted import Model
 
 log = logging.getLogger("termsieve")
 
 
-def _load(path: Path, where: DeviceOptions, n_bytes: int) -> Any:
+def _open(
+    model_file: Path, data: tuple[Path, ...], where: DeviceOptions, reading: Reading, **how: Any
+) -> tuple["Model", "Source"]:
     from termsieve.model.storage import load
 
-    model = load(path, device=where.check().device)
-    device = model.place(n_bytes).device
+    model = load(model_file, device=where.check().device)
+    source = reading.source(data, model=model, **how)
+    device = model.place(source.n_bytes).device
     log.info("Device: %s. Counts, weights and labels: %s.", device.describe(), device.engine)
-    return model
+    return model, source
 
 
-@click.command(epilog=DATA_HELP)
+@command(epilog=DATA_HELP)
 @MODEL
 @DATA
 @TABLE_OUTPUT
@@ -55,7 +63,7 @@ def _load(path: Path, where: DeviceOptions, n_bytes: int) -> Any:
 @with_options(where=DeviceOptions, reading=Reading, using=Using)
 def predict(
     model_file: Path,
-    data: Path,
+    data: tuple[Path, ...],
     output: Path | None,
     top: int | None,
     min_confidence: float | None,
@@ -74,9 +82,9 @@ def predict(
     check_output(summary_file, data, model_file)
     if output and summary_file and output.resolve() == summary_file.resolve():
         raise TermsieveError(f"-o and --summary both name {output}. Change one.")
-    spare_tables_and_models(summary_file, "a summary in JSON")
-    source = reading.source(data, labelled=False, carry=list(carry) or None)
-    model, summary = _load(model_file, where, source.n_bytes), Summary(min_confidence)
+    require_replaceable(summary_file, "summary")
+    model, source = _open(model_file, data, where, reading, labelled=False, carry=carry)
+    summary = Summary(min_confidence)
     check_request(model.calibration, top, min_confidence)
 
     def tables() -> Iterator[Any]:
@@ -96,7 +104,7 @@ def predict(
             file.write(f"{json.dumps(summary.figures(), ensure_ascii=False, indent=1)}\n".encode())
 
 
-@click.command(epilog=DATA_HELP)
+@command(epilog=DATA_HELP)
 @MODEL
 @DATA
 @click.option("--json", "as_json", is_flag=True, help="Print all the figures as JSON.")
@@ -104,7 +112,7 @@ def predict(
 @with_options(where=DeviceOptions, reading=Reading, using=Using)
 def evaluate(
     model_file: Path,
-    data: Path,
+    data: tuple[Path, ...],
     as_json: bool,
     report: Path | None,
     where: DeviceOptions,
@@ -115,24 +123,23 @@ def evaluate(
     from termsieve.model.evaluation import find_outcomes
 
     check_output(report, data, model_file)
-    spare_tables_and_models(report, "an HTML page")
-    source = reading.source(data, labelled=True)
-    model = _load(model_file, where, source.n_bytes)
+    require_replaceable(report, "report")
+    model, source = _open(model_file, data, where, reading, labelled=True)
     with using.resources(where):
         outcomes = find_outcomes(model, source)
         if report:
             from termsieve.studies.report.of_model import write_model_report
 
-            title = f"{model_file.name} on {data.name}"
+            title = f"{model_file.name} on {data[0].name}" + " and more" * (len(data) > 1)
             write_model_report(model, source, outcomes, report, title=title)
-    figures = outcomes.figures()
+    figures = outcomes.with_plain_labels().figures()
     if as_json:
         print(json.dumps(figures, ensure_ascii=False))
     else:
         print_figures(figures)
 
 
-@click.command()
+@command()
 @MODEL
 @click.argument("text")
 @click.option("--label", help="Explain this label, not the predicted one.")
@@ -147,7 +154,7 @@ def explain(model_file: Path, text: str, label: str | None, top: int) -> None:
     print_explanation(explanation.explain(storage.load(model_file, device="cpu"), text, label), top)
 
 
-@click.command(epilog=DATA_HELP)
+@command(epilog=DATA_HELP)
 @MODEL
 @DATA
 @output_option("DIR", "The folder to write in.")
@@ -156,7 +163,7 @@ def explain(model_file: Path, text: str, label: str | None, top: int) -> None:
 @with_options(where=DeviceOptions, reading=Reading)
 def vectorize(
     model_file: Path,
-    data: Path,
+    data: tuple[Path, ...],
     output: Path,
     form: str,
     where: DeviceOptions,
@@ -169,7 +176,6 @@ def vectorize(
     check_output(output, data, folder=True)
     for path in output_files(output, form) if output.exists() else []:
         check_output(path, data, model_file)
-    source = reading.source(data, labelled=None)
     with Using(memory=memory).resources(where):
-        write_vectors(_load(model_file, where, source.n_bytes), source, output, form)
+        write_vectors(*_open(model_file, data, where, reading, labelled=None), output, form)
     log.info("Wrote %s.", ", ".join(map(str, output_files(output, form))))

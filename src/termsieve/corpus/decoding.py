@@ -1,26 +1,30 @@
-"""Bytes to text: choosing an encoding, and keeping count of what it cannot decode."""
+"""Bytes to text: chardet names the encoding, and we keep count of what it cannot decode."""
 
 import codecs
 import logging
-from collections import Counter
-from collections.abc import Sequence
+import re
 
 from termsieve.corpus.arrow import is_utf8
 from termsieve.errors import TermsieveError
 
-UTF16 = ("utf-16", "utf-16-le", "utf-16-be")
-LEGACY = ("gb18030", "big5hkscs", "cp1252")
-SAMPLE_LINES = 200
-SIGNATURES = {
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): (
-        "a model, a zip or an Office file. For a workbook, give --input-format xlsx"
+_LEAST_CONFIDENCE = 0.05  # chardet gives a damaged file about 0.01, and English in cp1252 0.06
+_SIGNATURES = {
+    rb"PK\x03\x04.{26}header\.json": "a termsieve model. Name the model before the data",
+    rb"PK\x03\x04.{26}(\[Content_Types|_rels|docProps|xl/|mimetype)|\xd0\xcf\x11\xe0": (
+        "an Office file. For a workbook, give --input-format xlsx"
     ),
-    (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY&SY"): (
+    rb"PK\x03\x04|.{257}ustar[\0 ]|Rar!\x1a|7z\xbc\xaf": (
+        "an archive. Unpack it, and give the file or folder that it holds"
+    ),
+    rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh.1AY&SY": (
         "compressed. Unpack it, or for gzip and zstd end its name in .gz or .zst"
     ),
-    (b"PAR1\x15",): "a Parquet file. Give --input-format parquet",
-    (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff"): "a PDF file or an image. Give its text instead",
+    rb"PAR1\x15": "a Parquet file. Give --input-format parquet",
+    rb"ARROW1\0|\xff\xff\xff\xff...\0": "an Arrow file. Give --input-format arrow",
+    rb"(?i)(\s*%[^\n]*\n)*+\s*@relation\s": "in Weka's ARFF format. Save it from Weka as CSV",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff": "a PDF file or an image. Give its text instead",
 }
+_KNOWN_KINDS = [(re.compile(start, re.DOTALL), what) for start, what in _SIGNATURES.items()]
 
 MARK_ERRORS = "termsieve.mark"
 _MARK = "\udcff"  # no decoder yields a lone surrogate, so it differs from a file's own U+FFFD
@@ -45,52 +49,51 @@ def codec_name(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def refuse_binary(head: bytes, name: str) -> None:
-    """Refuse a file whose first bytes show that it is not text."""
-    for signature, what in SIGNATURES.items():
-        if head.startswith(signature):
+def refuse_other_kinds(head: bytes, name: str) -> None:
+    """Refuse a file whose first bytes show that it is not text that we read."""
+    for start, what in _KNOWN_KINDS:
+        if start.match(head):
             raise TermsieveError(f"{name} is {what}.")
 
 
-def unicode_form(data: bytes) -> str | None:
-    """The form of Unicode that `data` is in, even if slightly damaged, or None."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in data[:4096].rstrip(b"\0") and (form := _ask_chardet(data[:4096], UTF16)):
-        return form
-    if data.startswith(codecs.BOM_UTF8) or is_utf8(data):
-        return "utf-8"
-    # chardet rules UTF-8 out for one bad byte. Other encodings form few sequences by chance.
+def is_utf8_text(data: bytes) -> bool:
+    """Also with a stray byte, for which chardet would read it as a Western encoding.
+
+    UTF-16 and ISO-2022 can be valid UTF-8, but have NULs or escapes.
+    """
+    odd = b"\0" in data[:4096].rstrip(b"\0") or (data.isascii() and b"\x1b$" in data)
+    if odd and (detect(data)[1] or "").startswith(("utf-16", "utf-32", "iso2022")):
+        return False
+    if is_utf8(data):
+        return True
     text = data.decode(errors="replace")
-    n_bad = text.count("\ufffd")
-    n_good = len(text) - len(text.encode("ascii", "ignore")) - n_bad
-    return "utf-8" if n_good >= 2 * n_bad else None
+    return len(text) - len(text.encode("ascii", "ignore")) >= 3 * text.count("\ufffd")
 
 
-def legacy_encoding(data: bytes, name: str) -> str:
-    """The encoding of text that is not Unicode."""
-    lines = [line for line in data.replace(b"\0", b"").splitlines() if not line.isascii()]
-    sample = lines[:: len(lines) // SAMPLE_LINES + 1]
-    found = _ask_chardet(b"\n".join(sample), LEGACY)
-    if found in (None, "cp1252"):
-        # One bad byte leaves chardet no other answer for a Chinese file, so each line has a vote.
-        votes = Counter(_ask_chardet(line, LEGACY) for line in sample)
-        found = max(LEGACY, key=votes.__getitem__) if votes[None] <= len(sample) / 2 else None
-    if found is None:
-        raise TermsieveError(f"Cannot tell the encoding of {name}. Name it with --encoding.")
-    return found
-
-
-def _ask_chardet(data: bytes, among: Sequence[str]) -> str | None:
+def detect(data: bytes) -> tuple[float, str | None]:
+    """chardet's confidence and its answer, for bytes without their NUL padding."""
     import chardet
 
-    return chardet.detect(
-        data,
-        include_encodings=among,
-        no_match_encoding=None,
-        empty_input_encoding=None,
-        compat_names=False,
-    )["encoding"]
+    data = data.rstrip(b"\0")
+    if b"\0" not in data and (high := re.search(rb"[\x80-\xff]", data)):  # it reads only the start
+        data = data[data.rfind(b"\n", 0, high.start()) + 1 :]
+    found = chardet.detect(data, prefer_superset=True, compat_names=False)
+    return found["confidence"], found["encoding"]
+
+
+def sure_encoding(detected: tuple[float, str | None], name: str) -> str:
+    confidence, encoding = detected
+    if encoding is None or confidence < _LEAST_CONFIDENCE:
+        raise TermsieveError(
+            f"Cannot tell the encoding of {name}: it is not UTF-8, and may be damaged. Name it "
+            "with --encoding, such as gb18030, big5 or cp1252. Bytes that do not fit are then "
+            "replaced."
+        )
+    return encoding
+
+
+def encoding_note(encoding: str) -> str:
+    return f"read as {encoding}. If the text looks wrong, choose an encoding with --encoding."
 
 
 class Damage:

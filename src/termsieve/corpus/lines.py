@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -15,9 +16,11 @@ from termsieve.corpus.arrow import is_utf8
 from termsieve.corpus.decoding import (
     MARK_ERRORS,
     Damage,
-    legacy_encoding,
-    refuse_binary,
-    unicode_form,
+    detect,
+    encoding_note,
+    is_utf8_text,
+    refuse_other_kinds,
+    sure_encoding,
 )
 from termsieve.corpus.request import Request
 from termsieve.errors import TermsieveError
@@ -61,18 +64,21 @@ def peek(blocks: Iterator[Block]) -> tuple[Block, Iterator[Block]]:
 def read_blocks(request: Request) -> Iterator[Block]:
     """Stream a text file, dropping its byte-order mark and any NUL padding at its end."""
     damage, encoding = Damage(request.name), request.encoding
-    line, rest, decoder = 1, b"", None
+    line, rest, decoder, ends_with_cr = 1, b"", None, False
     for raw, done in _chunks(request.path):
         if line == 1:
-            refuse_binary(raw, request.name)
-        if not encoding and (not raw.isascii() or b"\0" in raw):  # ASCII tells nothing
-            encoding = unicode_form(raw) or legacy_encoding(raw, request.name)
+            refuse_other_kinds(raw, request.name)
+        if not encoding and (not raw.isascii() or b"\0" in raw or b"\x1b$" in raw):
+            encoding = _encoding_of(raw, request)  # plain ASCII tells nothing
         if encoding and not (encoding == "utf-8" and is_utf8(raw)):
             decoder = decoder or codecs.getincrementaldecoder(encoding)(MARK_ERRORS)
             raw = damage.mend(decoder.decode(raw, final=done == 1), "line", line).encode()
         data = rest + raw
         if line == 1:
             data = data.removeprefix(codecs.BOM_UTF8)
+            ends_with_cr = _ends_lines_with_cr(data)
+        if ends_with_cr:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if done == 1 and (data := data.rstrip(b"\0")) and not data.endswith(b"\n"):
             data += b"\n"
         cut = data.rfind(b"\n") + 1
@@ -83,11 +89,30 @@ def read_blocks(request: Request) -> Iterator[Block]:
                 "limit. Split it."
             )
         if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            data = data.replace(b"\r\n", b"\n")
+        if b"\r" in data:  # a stray one must not start a row
+            data = re.sub(rb"\r++(\n?)", lambda found: found[1] or b" ", data)
         if data:
             yield Block(data, line, done)
             line += data.count(b"\n")
     damage.report()
+
+
+def _encoding_of(raw: bytes, request: Request) -> str:
+    if is_utf8_text(raw):
+        return "utf-8"
+    encoding = sure_encoding(detect(raw), request.name)
+    request.say(encoding_note(encoding))
+    return encoding
+
+
+def _ends_lines_with_cr(start: bytes) -> bool:
+    """As Excel for Mac can save a file. Any line feeds are then inside cells."""
+    first_cr, first_lf = start.find(b"\r"), start.find(b"\n")
+    if first_cr < 0 or first_lf < 0:
+        return first_cr >= 0
+    mostly = start.count(b"\r") - 2 * start.count(b"\r\n") > start.count(b"\n")
+    return first_cr + 1 < first_lf and mostly and not start.endswith(b"\n")
 
 
 def _chunks(path: Path) -> Iterator[tuple[bytes, float]]:

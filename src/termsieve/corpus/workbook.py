@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -40,13 +41,13 @@ def read_workbook(request: Request) -> Iterator[Batch]:
     fitting = [
         name
         for name in filled
-        if find_header(sheets[name].lines(HEADER_LINES), request.columns, ",")
+        if find_header(sheets[name].lines(HEADER_LINES), request.columns, [","])
     ]
     if len(names := fitting or filled) > 1:
         raise TermsieveError(
             f"{request.name} has several sheets ({listing(names)}). Choose one with --sheet."
         )
-    return parse_delimited((sheets[name] for name in names), request, ",")
+    return parse_delimited((sheets[name] for name in names), replace(request, quotes=True), ",")
 
 
 def _as_csv(sheet: Any) -> Block:
@@ -97,8 +98,8 @@ def _rows(tables: Iterable[pa.Table]) -> Iterator[Iterable[str | None]]:
 
 
 def _write_cell(sheet: Any, row: int, column: int, text: str) -> None:
-    if len(text) > MAX_CELL_CHARS:
-        raise _too_large(f"A sheet's cell holds {MAX_CELL_CHARS:,} characters")
+    if 2 * len(text) > MAX_CELL_CHARS and len(text.encode("utf-16-le")) > 2 * MAX_CELL_CHARS:
+        raise _too_large(f"A sheet's cell holds {MAX_CELL_CHARS:,} characters (an emoji is two)")
     if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own XML
         sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     else:

@@ -1,6 +1,7 @@
 """A labelled corpus, segmented and counted."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from termsieve import cluster, memory
+from termsieve.corpus.columns import ColumnNames
 from termsieve.dataset.labels import LabelledTexts, require_classes
 from termsieve.dataset.source import Source
+from termsieve.dataset.spellings import join_spellings
 from termsieve.devices import gpu_holds
 from termsieve.devices.base import Device
 from termsieve.devices.matrices import Csr
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("termsieve")
 
+_SAMPLE_TERMS = 500
+_WITHOUT_SPACES = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
 _COUNTING_BYTES = 4  # of memory for a byte of text, with words and characters
 _TERM_BYTES, _TEXT_BYTES = 80, 60  # that stay in memory for each, to tabulate, score and sort
 
@@ -40,6 +45,7 @@ class Dataset:
     device: Device
     texts: Callable[[], Iterator[Texts]]  # reads all the source's texts again
     encoded: "EncodedCorpus | None" = None  # the source, if workers can map it
+    columns: ColumnNames | None = None  # of the file that it was read from
 
     def take(self, docs: np.ndarray) -> "Dataset":
         """These documents alone. Classes left without one are dropped, and the rest renumbered."""
@@ -66,11 +72,16 @@ class Dataset:
 
 
 def count_corpus(
-    source: Source, settings: TextSettings, device: Device, labels: Any = None
+    source: Source,
+    settings: TextSettings,
+    device: Device,
+    labels: Any = None,
+    n_training: Callable[[], int] | None = None,
 ) -> Dataset:
     """Count a source that has labels of its own, or one with `labels` given beside it.
 
-    Texts without a label are left out, with a warning.
+    Texts without a label are left out, with a warning. Where a test set follows, `n_training`
+    says after the reading how many rows come before it.
     """
     texts = LabelledTexts(source, labels)
     fits = gpu_holds if device.name == "gpu" else memory.fits
@@ -84,7 +95,9 @@ def count_corpus(
         counts = counts.moved(device.upload)
     else:
         counts, vocabulary = count_all(texts, settings, device)
-    return labelled_dataset(counts, vocabulary, texts.numbered(), settings, device, source)
+    n_deciding = n_training() if n_training else None
+    labels = join_spellings(*texts.numbered(), trim=labels is None, n_deciding=n_deciding)
+    return labelled_dataset(counts, vocabulary, labels, settings, device, source)
 
 
 def labelled_dataset(
@@ -98,11 +111,20 @@ def labelled_dataset(
     """The rows that have a label. `labels` is the classes, and each row's number or -1."""
     classes, numbers = labels
     labelled = np.flatnonzero(numbers >= 0)
-    require_classes(classes, len(labelled))
+    require_classes(classes, numbers[labelled], source.advice)
     _require_room(counts)
     rows = np.arange(len(numbers))
     dataset = Dataset(
-        counts, numbers, classes, rows, vocabulary, settings, device, source.texts, source.encoded
+        counts,
+        numbers,
+        classes,
+        rows,
+        vocabulary,
+        settings,
+        device,
+        source.texts,
+        source.encoded,
+        source.columns(),
     )
     if len(labelled) < len(rows):
         report_rows(numbers < 0, "no label, and are left out")
@@ -110,6 +132,8 @@ def labelled_dataset(
     empty = np.zeros(len(rows), np.bool_)
     empty[labelled] = device.download(dataset.counts.lengths) == 0
     report_rows(empty, "no text, or no term in it")
+    if not settings.segmented:
+        _warn_of_uncut_scripts(dataset)
     return dataset
 
 
@@ -121,6 +145,19 @@ def _require_room(counts: Csr) -> None:
             f"{counts.n_docs:,} texts with {counts.n_terms:,} distinct terms need about "
             f"{need / 1e9:,.2f} GB, and have {room / 1e9:,.2f} GB. Use --memory {enough} if there "
             "is that much, or else fewer texts or --features."
+        )
+
+
+def _warn_of_uncut_scripts(dataset: Dataset) -> None:
+    """By a sample of the terms, as they occur."""
+    indices = dataset.counts.indices
+    columns = dataset.device.download(indices[:: len(indices) // _SAMPLE_TERMS + 1].copy())
+    letters = "".join(dataset.vocabulary.spell(columns).to_arrow().to_pylist())
+    if 2 * len(_WITHOUT_SPACES.findall(letters)) > len(letters):
+        log.warning(
+            "Most of the text is Thai, Lao, Khmer or Burmese, which termsieve cannot cut into "
+            "words, so each phrase is one term. Put spaces between the words with a segmenter for "
+            "that language, and give --segmented."
         )
 
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from termsieve.corpus.batch import blank_to_null, runs
-from termsieve.corpus.parquet import read_parquet
-from termsieve.corpus.reading import Corpus, report_lookalikes
-from termsieve.corpus.request import Request
+from termsieve.corpus.batch import runs
+from termsieve.corpus.columnar import open_parquet, read_parquet
+from termsieve.corpus.label_cells import LabelCells
+from termsieve.corpus.reading import Corpus
+from termsieve.corpus.typed import TypedTable
 from termsieve.devices import rapids
 from termsieve.devices.base import Device
 from termsieve.devices.text_format import Texts
@@ -48,7 +49,7 @@ def column_readers(series: Any) -> tuple[Callable[[], Parts], Callable[[Device],
 def parquet_reader(
     corpus: Corpus, on_host: Callable[[], Parts]
 ) -> Callable[[Device], Parts] | None:
-    """Reads a corpus with cuDF, if it is Parquet.
+    """Reads a corpus with cuDF, if it is one Parquet file.
 
     From any trouble on, the host takes over: it can mend and explain faults.
     """
@@ -56,30 +57,28 @@ def parquet_reader(
     def on_gpu(device: Device) -> Parts:
         n_read = 0
         try:
-            for texts, labels in _read_with_cudf(corpus.request, device):
+            for texts, labels in _read_with_cudf(corpus, device):
                 n_read += texts.n_texts
                 yield texts, labels
         except (TermsieveError, MemoryError, OSError, RuntimeError, ValueError) as error:
             log.info("PyArrow reads from row %d on, since cuDF cannot: %s", n_read + 1, error)
             yield from _after(n_read, on_host())
 
-    return on_gpu if corpus.reader is read_parquet else None
+    return on_gpu if [file.reader for file in corpus.files] == [read_parquet] else None
 
 
-def _read_with_cudf(request: Request, device: Device) -> Parts:
-    import pyarrow.parquet as pq
-
+def _read_with_cudf(corpus: Corpus, device: Device) -> Parts:
     from termsieve.devices.gpu.strings import is_utf8, view_strings
 
+    request, cells = corpus.files[0].request, LabelCells(corpus.label_separator)
     if _NOT_LITERAL.search(path := str(request.path.absolute())):
         raise ValueError("it would take the path for a pattern")
-    with pq.ParquetFile(path) as file:
-        metadata, names = file.metadata, _plain_columns(file.schema_arrow, request)
+    metadata, table = open_parquet(request)
+    names = _plain_columns(table)
     if not (cudf := rapids.load(device, "cudf")):
         raise ValueError("it fails to load")
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     sizes = [(i, group.total_byte_size) for i, group in enumerate(groups) if group.num_rows]
-    seen: set[str] = set()
     log.info("cuDF reads %s.", request.name)
     with stage(f"Reading {request.path.name}") as report:
         for run in runs(sizes, READ_BYTES):
@@ -95,16 +94,15 @@ def _read_with_cudf(request: Request, device: Device) -> Parts:
             if not is_utf8(texts):
                 raise ValueError("a text is not UTF-8")
             if len(names) > 1:
-                labels = _host_labels(frame[names[1]])
-                seen.update(filter(None, labels.unique().to_pylist()))
+                labels = cells.read(_host_labels(frame[names[1]]), request.name, 0)
             yield texts, labels
             report((run[-1] + 1) / metadata.num_row_groups)
-    report_lookalikes(seen, request.name)
+    cells.finish(request.name)
 
 
-def _plain_columns(schema: pa.Schema, request: Request) -> list[str]:
+def _plain_columns(table: TypedTable) -> list[str]:
     """The names of the text column and any label column, if they need no work on the host."""
-    layout = request.columns.locate(schema.names, request.name)
+    layout, schema = table.layout, table.schema
     if len(layout.texts) > 1 or layout.carried:
         raise ValueError("columns are to be joined or carried")
     for position in layout.read:
@@ -112,13 +110,15 @@ def _plain_columns(schema: pa.Schema, request: Request) -> list[str]:
         kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
         if not (kind in _STRINGS or (position == layout.label and pa.types.is_integer(kind))):
             raise ValueError(f"column {field.name!r} holds {field.type}")
+        if field.name in table.class_names:
+            raise ValueError(f"the names of column {field.name!r} are in the metadata")
     return [schema.names[position] for position in layout.read]
 
 
 def _host_labels(series: Any) -> pa.Array:
     labels = series.to_arrow().cast(pa.large_string())
     labels.validate(full=True)
-    return blank_to_null(labels)
+    return labels
 
 
 def _after(n_rows: int, parts: Parts) -> Parts:

@@ -1,6 +1,5 @@
 """Texts to an encoded corpus: segment and count once."""
 
-import glob
 import logging
 import os
 from collections import deque
@@ -12,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from termsieve import cluster, memory
+from termsieve.corpus import Corpus
+from termsieve.corpus.files import Data, as_paths, expand
 from termsieve.dataset.labels import number_batches, number_labels
-from termsieve.dataset.source import READING, Source
+from termsieve.dataset.source import READING, Source, encoded_among
 from termsieve.devices import get_device
 from termsieve.devices.text_format import Texts
 from termsieve.errors import TermsieveError
@@ -39,8 +40,7 @@ def encode(
     options are those of `termsieve encode`. The result can be given wherever texts are.
     """
     how = {name: options.pop(name) for name in READING if name in options}
-    paths = [data] if isinstance(data, str | os.PathLike) else data
-    if isinstance(paths, list) and paths and (paths is not data or isinstance(data[0], Path)):
+    if paths := as_paths(data):
         inputs = open_files(paths, Path(output), how)
     else:
         inputs = [(None, Source.of_texts(data))]
@@ -48,19 +48,15 @@ def encode(
     return EncodedCorpus(output)
 
 
-def open_files(patterns: Sequence[Any], output: Path, how: dict[str, Any]) -> Inputs:
-    """The files in the order given, with those of a pattern sorted by name."""
-    paths: list[Path] = []
-    for given in map(str, patterns):
-        is_pattern = glob.escape(given) != given and not Path(given).exists()
-        found = sorted(glob.glob(given, recursive=True)) if is_pattern else [given]  # noqa: PTH207
-        if not found or not (given == "-" or Path(found[0]).exists()):
-            raise TermsieveError(f"There is no file {given}. Check the path.")
-        paths += map(Path, found)
-    for path in paths:
+def open_files(data: Data, output: Path, how: dict[str, Any]) -> Inputs:
+    """Each file by itself, so that the corpus can say where a row came from."""
+    for path in (paths := expand(data)):
         if path.resolve() in (output.resolve(), *output.resolve().parents):
             raise TermsieveError(f"The output {output} overlaps the input {path}. Name another.")
-    return [(path, Source.of_file(path, labelled=None, **how)) for path in paths]
+    if path_encoded := encoded_among(paths):
+        EncodedCorpus(path_encoded).refuse_texts()
+    each = Corpus(paths, labelled=None, **how).each_file()
+    return [(one.files[0].path, Source.of_corpus(one)) for one in each]
 
 
 def write_corpus(inputs: Inputs, folder: Path, options: EncodeOptions, labels: Any = None) -> int:
@@ -87,7 +83,7 @@ def write_corpus(inputs: Inputs, folder: Path, options: EncodeOptions, labels: A
                         f"{folder} was encoded from other input: row {error.row + 1:,} differs. "
                         "Name another folder, or delete this one."
                     ) from None
-        writer.finish(rows.classes, rows.origins, rows.n_bytes)
+        writer.finish(rows.classes, rows.origins, rows.n_bytes, inputs[0][1].columns())
     return rows.n_read
 
 

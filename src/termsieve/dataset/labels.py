@@ -1,6 +1,6 @@
 """Labels as class numbers. A missing label is -1."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from termsieve.dataset.source import Source
 from termsieve.devices.base import Device
 from termsieve.devices.text_format import Texts
 from termsieve.errors import TermsieveError
+from termsieve.label_types import as_classes, label_text
 from termsieve.text.batches import Batches
 from termsieve.text.columns import on_host
 
 MAX_CLASSES = 100_000
+_FEW_TEXTS, _MOST_ALONE = 10, 0.8  # a toy corpus may have one text a class
 NO_LABELS = "There is no text with a label. Check the data and, for a file, --label-column."
 
 
@@ -62,11 +64,15 @@ def number_labels(labels: Any) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(labels, np.ndarray) and labels.dtype.kind in "biu":
         classes, numbers = np.unique(labels, return_inverse=True)
         return classes, numbers.astype(np.int32)
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "mM":
+        labels = list(labels)  # `tolist` would make integers of nanoseconds
     values = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     try:
-        names = sorted(label for label in set(values) if not _is_missing(label))
+        names = sorted(label for label in set(values) if not is_missing(label))
     except TypeError as error:
-        raise TermsieveError(f"Labels must be all strings or all numbers: {error}.") from error
+        raise TermsieveError(
+            f"Labels must be of one type that can be sorted, such as strings or numbers: {error}."
+        ) from error
     number_of = {name: number for number, name in enumerate(names)}
     return as_classes(names), np.array([number_of.get(label, -1) for label in values], np.int32)
 
@@ -89,18 +95,19 @@ def merge_labels(parts: list[tuple[list[Any], np.ndarray]]) -> tuple[np.ndarray,
     return classes, np.concatenate(runs)
 
 
-def as_classes(names: list[Any]) -> np.ndarray:
-    return np.array(names, object if any(isinstance(name, str) for name in names) else None)
-
-
 def label_column(classes: np.ndarray, numbers: np.ndarray) -> pa.Array:
-    """The labels with these numbers, as an Arrow array."""
-    names = strings(classes.tolist()) if classes.dtype == object else from_numpy(classes)
+    """The labels with these numbers, as an Arrow array of numbers, booleans or text."""
+    texts = classes.dtype == object
+    names = strings(list(map(label_text, classes))) if texts else from_numpy(classes)
     return compute("take", names, from_numpy(numbers))
 
 
-def require_classes(classes: np.ndarray, n_docs: int) -> None:
-    """Refuse labels that nothing can be learnt from."""
+def require_classes(
+    classes: np.ndarray, numbers: np.ndarray, advice: Callable[[], str | None] = lambda: None
+) -> None:
+    """Refuse labels that nothing can be learnt from. `advice` may tell of a file's columns."""
+    n_docs, n_alone = len(numbers), int((np.bincount(numbers) == 1).sum())
+    found = f"There are {len(classes):,} classes for {n_docs:,} texts"
     if not len(classes):
         raise TermsieveError(NO_LABELS)
     if len(classes) == 1:
@@ -108,15 +115,16 @@ def require_classes(classes: np.ndarray, n_docs: int) -> None:
             f"There is only one class, {classes.tolist()[0]!r}, in {n_docs:,} texts. Add texts of "
             "another class, or check --label-column."
         )
-    if len(classes) > MAX_CLASSES or len(classes) == n_docs > 100:
-        rule = (
-            f"The limit is {MAX_CLASSES:,}" if len(classes) < n_docs else "Texts must share labels"
+    if n_docs >= _FEW_TEXTS and n_alone >= _MOST_ALONE * n_docs:
+        raise TermsieveError(
+            f"{found}, so nearly every text has a class of its own. Texts must share labels. "
+            + (advice() or "Check that the labels are no ids or texts.")
         )
-        found = f"There are {len(classes):,} classes for {n_docs:,} texts"
-        raise TermsieveError(f"{found}. {rule}. Check --label-column.")
+    if len(classes) > MAX_CLASSES:
+        raise TermsieveError(f"{found}. The limit is {MAX_CLASSES:,}. Check --label-column.")
 
 
-def _is_missing(label: Any) -> bool:
+def is_missing(label: Any) -> bool:
     if isinstance(label, str):
         return not label.strip()
     return label is None or type(label).__name__ == "NAType" or label != label

@@ -2,21 +2,23 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
 from termsieve.corpus import Corpus
-from termsieve.corpus.columns import unused
+from termsieve.corpus.columns import ColumnNames, unused
+from termsieve.corpus.files import Data, expand
+from termsieve.corpus.label_cells import WHOLE
 from termsieve.dataset.cudf_input import column_readers, parquet_reader
 from termsieve.devices.base import Device
 from termsieve.devices.rapids import is_cudf
 from termsieve.devices.text_format import Texts
 from termsieve.errors import TermsieveError
-from termsieve.options import TextOptions, flag_of
+from termsieve.options import ReadingOptions, TextOptions, flag_of
 from termsieve.progress import stage
 from termsieve.scale import MANIFEST
 from termsieve.text.batches import Batches
@@ -28,7 +30,11 @@ if TYPE_CHECKING:
 Part = tuple[Texts, Any]  # with the Arrow array of their labels, or None
 Options = TypeVar("Options", bound=TextOptions)
 
-READING = ("text_column", "label_column", "encoding", "sheet", "input_format")
+READING = tuple(spec.name for spec in fields(ReadingOptions))
+
+
+def _nothing() -> None:
+    return None
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class Source:
     _carried: deque[pa.Table] = field(default_factory=deque)  # read, and not yet taken
     gpu_parts: Callable[[Device], Iterator[Part]] | None = None  # `parts`, left there by cuDF
     encoded: "EncodedCorpus | None" = None  # it has the counts and labels, and `parts` refuses
+    columns: Callable[[], ColumnNames | None] = _nothing  # of a file, once it has been read
+    advice: Callable[[], str | None] = _nothing  # likewise, on which of them to choose
 
     def parts_for(self, gpu: Device | None) -> Iterator[Part]:
         return self.gpu_parts(gpu) if gpu and self.gpu_parts else self.parts()
@@ -66,7 +74,13 @@ class Source:
     @classmethod
     def of_texts(cls, column: Any) -> "Source":
         if hasattr(type(column), "refuse_texts"):
-            return cls(column.refuse_texts, column.manifest.n_bytes, encoded=column)
+            manifest = column.manifest
+            return cls(
+                column.refuse_texts,
+                manifest.n_bytes,
+                encoded=column,
+                columns=lambda: manifest.columns,
+            )
         if is_cudf(column):
             on_host, on_gpu = column_readers(column)
             return cls(on_host, int(column.memory_usage()), gpu_parts=on_gpu)
@@ -76,19 +90,38 @@ class Source:
 
     @classmethod
     def of_file(
-        cls, path: str | os.PathLike[str], *, labelled: bool | None, **how: Any
+        cls,
+        data: Data,
+        *,
+        labelled: bool | None,
+        trained_on: ColumnNames | None = None,
+        classes: Collection[str] = (),
+        **how: Any,
     ) -> "Source":
-        """The arguments are those of `Corpus`."""
-        if os.path.isfile(Path(path, MANIFEST)):  # noqa: PTH113 (it never raises)
-            from termsieve.scale.encoded import EncodedCorpus
+        """The arguments are those of `Corpus`. One path may also be an encoded corpus."""
+        if not (path := encoded_among(paths := expand(data))):
+            return cls.of_corpus(
+                Corpus(paths, labelled=labelled, trained_on=trained_on, classes=classes, **how)
+            )
+        from termsieve.scale.encoded import EncodedCorpus
 
-            if given := [name for name, value in how.items() if value]:
-                raise TermsieveError(
-                    f"{path} is an encoded corpus, which has no columns or text to read. Leave "
-                    f"out {flag_of(given[0])}, or give the raw texts."
-                )
-            return cls.of_texts(EncodedCorpus(path))
-        corpus = Corpus(path, labelled=labelled, **how)
+        if len(paths) > 1:
+            raise TermsieveError(
+                f"{path} is an encoded corpus, which goes with no other DATA. Give it alone, or "
+                "encode all the files into one."
+            )
+        if given := [name for name, value in how.items() if value and value != WHOLE]:
+            raise TermsieveError(
+                f"{path} is an encoded corpus, which has no columns or text to read. Leave "
+                f"out {flag_of(given[0])}, or give the raw texts."
+            )
+        source = cls.of_texts(EncodedCorpus(path))
+        if trained_on and (own := source.columns()) and own.width == trained_on.width:
+            trained_on.require_same_texts(own, str(path))
+        return source
+
+    @classmethod
+    def of_corpus(cls, corpus: Corpus) -> "Source":
         carried: deque[pa.Table] = deque()
 
         def parts() -> Iterator[Part]:
@@ -100,4 +133,11 @@ class Source:
                     yield from_arrow(batch.texts), batch.labels
                     report(batch.done)
 
-        return cls(parts, corpus.n_bytes, carried, parquet_reader(corpus, parts))
+        on_gpu = parquet_reader(corpus, parts)
+        return cls(
+            parts, corpus.n_bytes, carried, on_gpu, None, lambda: corpus.columns, corpus.advice
+        )
+
+
+def encoded_among(paths: list[Path]) -> Path | None:
+    return next((path for path in paths if os.path.isfile(path / MANIFEST)), None)  # noqa: PTH113 (it never raises)

@@ -31,6 +31,12 @@ def fit_head(
 
         projection = fit_projection(dataset, columns, matrix, recipe)
         matrix = project(matrix, device.upload(projection), device)
-    return Head(
-        weighting, projection, fit_classifier(Problem(matrix, dataset.labels, recipe, device))
-    )
+    classifier = fit_classifier(Problem(matrix, dataset.labels, recipe, device))
+    return Head(weighting, projection, classifier, _precedence(dataset))
+
+
+def _precedence(dataset: Dataset) -> np.ndarray:
+    """A class's rank by its number of texts, and then of terms, so that no name decides a tie."""
+    n_terms = np.bincount(dataset.labels, dataset.device.download(dataset.counts.lengths))
+    order = np.lexsort((-np.arange(len(n_terms)), n_terms, np.bincount(dataset.labels)))
+    return order.argsort().astype(np.int32)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from termsieve.dataset.labels import number_labels, require_classes
+from termsieve.dataset.spellings import join_spellings
 from termsieve.devices import get_device
 from termsieve.devices.base import Device
 from termsieve.devices.sparse import counts_from, is_cupy_sparse
@@ -31,10 +32,10 @@ def device_for(X: Any, name: str) -> Device:
 
 
 def matrix_evidence(X: Any, y: Any, device: Device) -> Evidence:
-    counts, (classes, labels) = counts_from(X, device), number_labels(y)
+    counts, (classes, labels) = counts_from(X, device), join_spellings(*number_labels(y))
     if len(labels) != counts.n_docs:
         raise TermsieveError(f"X has {counts.n_docs:,} rows, but y has {len(labels):,} labels.")
     if (labels < 0).any():
         raise TermsieveError(f"{(labels < 0).sum():,} labels are missing or NaN. Drop those rows.")
-    require_classes(classes, counts.n_docs)
+    require_classes(classes, labels)
     return Evidence.gather(counts, labels, device)

@@ -1,7 +1,7 @@
 """From a counted corpus to a model."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from numbers import Real
 from pathlib import Path
@@ -15,18 +15,18 @@ from termsieve.dataset.folds import copy_groups, stratified_folds
 from termsieve.dataset.source import Source
 from termsieve.devices import get_device
 from termsieve.devices.base import Device
+from termsieve.learning.familiarity import least_known_share
 from termsieve.learning.heads import fit_head
 from termsieve.learning.relevance import warn_of_ignored
-from termsieve.model.calibration import Calibration, fit_calibration
+from termsieve.model.calibration import fit_calibration
 from termsieve.model.fitted import Model
-from termsieve.model.head import Head, PlacedHead
+from termsieve.model.head import PlacedHead
 from termsieve.options import Recipe
 from termsieve.progress import stage
 from termsieve.selection.evidence import Evidence, keep_columns
 from termsieve.selection.ranking import choose
 from termsieve.selection.scoring import resolve_scorer, score_all
 from termsieve.text.settings import text_settings
-from termsieve.text.vocabulary import Terms
 
 CALIBRATION_FOLDS = 5
 
@@ -64,40 +64,64 @@ def fit_model(
 ) -> Model:
     """With `spend`, the dataset's counts may be overwritten, which saves a copy of them."""
     with stage("Selecting terms and training"):
-        _, terms, head = _fit(dataset, recipe, select, spend=spend and not recipe.calibrate)
-    calibration = _calibrate(dataset, recipe, select) if recipe.calibrate else None
-    facts = {"texts": dataset.counts.n_docs, "recipe": describe(recipe)}
-    return Model(dataset.settings, terms, head, dataset.classes, calibration, facts, recipe.device)
+        evidence, columns = _select(dataset, recipe, select)
+        least_known = least_known_share(evidence, columns)
+        head = fit_head(dataset, evidence, columns, recipe, spend=spend and not recipe.calibrate)
+        del evidence
+    calibration = None
+    if recipe.calibrate:
+        blocks = _out_of_fold_scores(dataset, recipe, select)
+        calibration = fit_calibration(blocks, len(dataset.labels), len(dataset.classes))
+    return Model(
+        dataset.settings,
+        dataset.vocabulary.spell(columns),
+        head,
+        dataset.classes,
+        calibration,
+        least_known,
+        dataset.columns,
+        facts={"texts": dataset.counts.n_docs, "recipe": describe(recipe)},
+        device=recipe.device,
+    )
 
 
-def _fit(
-    dataset: Dataset, recipe: Recipe, select: Select, *, spend: bool
-) -> tuple[np.ndarray, Terms, Head]:
+def _select(dataset: Dataset, recipe: Recipe, select: Select) -> tuple[Evidence, np.ndarray]:
+    """The kept columns are in the order of their terms' bytes."""
     evidence = dataset.evidence()
     columns = select(dataset, evidence, recipe)
-    terms = dataset.vocabulary.spell(columns)
-    order = terms.order()
-    head = fit_head(dataset, evidence, columns[order], recipe, spend=spend)
-    return columns[order], terms.take(order), head
+    return evidence, columns[dataset.order(columns)]
 
 
-def _calibrate(dataset: Dataset, recipe: Recipe, select: Select) -> Calibration:
-    """Score each fold with a model that has not seen it, terms and weights included."""
+def _out_of_fold_scores(
+    dataset: Dataset, recipe: Recipe, select: Select
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each fold's scores by a model that has not seen it, terms and weights included.
+
+    With each block comes the column of every row's true class, or -1 if that model lacks it.
+    """
     device = dataset.device
     groups = copy_groups(dataset.counts.moved(device.download))
     folds = stratified_folds(dataset.labels, groups, CALIBRATION_FOLDS, recipe.seed)
-    scores = np.full((len(folds), len(dataset.classes)), -np.inf)
     with stage("Calibrating") as report:
         for fold in np.unique(folds):
             held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            present = np.unique(dataset.labels[rest])
-            if len(present) > 1:
-                columns, _, head = _fit(dataset.take(rest), recipe, select, spend=True)
-                counts = keep_columns(dataset.take(held).counts, columns, device)
-                placed = PlacedHead(head, device)
-                scores[np.ix_(held, present)] = placed.classify(placed.weigh(counts))
+            if len(present := np.unique(dataset.labels[rest])) > 1:
+                head, columns = _fit_without_calibration(dataset.take(rest), recipe, select)
+                column_of = np.full(len(dataset.classes), -1)
+                column_of[present] = np.arange(len(present))
+                weights = head.weigh(keep_columns(dataset.take(held).counts, columns, device))
+                for rows, scores in head.classify_in_blocks(weights):
+                    yield scores, column_of[dataset.labels[held[rows]]]
+                del head, weights
             report((fold + 1) / CALIBRATION_FOLDS)
-    return fit_calibration(scores, dataset.labels)
+
+
+def _fit_without_calibration(
+    dataset: Dataset, recipe: Recipe, select: Select
+) -> tuple[PlacedHead, np.ndarray]:
+    evidence, columns = _select(dataset, recipe, select)
+    head = fit_head(dataset, evidence, columns, recipe, spend=True)
+    return PlacedHead(head, dataset.device), columns
 
 
 def describe(recipe: Recipe) -> dict[str, Any]:
@@ -110,10 +134,11 @@ def describe(recipe: Recipe) -> dict[str, Any]:
             return value.item() if isinstance(value, np.generic) else value
         if isinstance(value, str | Path):
             return Path(value).name
+        if isinstance(value, tuple) and all(isinstance(item, Path) for item in value):
+            return list(map(plain, value))
         return getattr(value, "__name__", type(value).__name__)
 
-    return {
-        spec.name: plain(getattr(recipe, spec.name))
-        for spec in fields(Recipe)
-        if spec.name != "device"
-    }
+    names = [spec.name for spec in fields(Recipe) if spec.name != "device"]
+    patterns = [recipe.strip] if isinstance(recipe.strip, str) else list(recipe.strip or [])
+    strip = patterns if len(patterns) > 1 else next(iter(patterns), None)
+    return {name: plain(getattr(recipe, name)) for name in names} | {"strip": strip}

@@ -1,46 +1,152 @@
-"""Turns scores into probabilities: a softmax whose sharpness is fitted on out-of-fold scores."""
+"""Turns scores into probabilities, by a fit to out-of-fold scores.
 
+The label's probability is a logistic function of the best score and of its margin over the
+runner-up, up to a ceiling that wrong labels set. The other classes share what is left, by a
+softmax.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from termsieve.checks import expect, expect_array
 from termsieve.errors import TermsieveError
 
 _LEAST_TEXTS = 10
+_SAMPLE_SCORES = 1 << 21  # the softmax has one parameter, and is fitted on so many at most
+_MOST_LOG_ODDS = 20.0
 
 
 @dataclass(frozen=True)
 class Calibration:
     """The order of the classes is kept, so calibrating never changes a label."""
 
-    sharpness: float
+    sharpness: float  # of the softmax
+    # Models of format 1 have neither of these: the softmax gives the label's probability too.
+    unit: float | None = None  # the mean margin
+    weights: list[float] | None = None  # for each of `_features`, and last the ceiling
+
+    def check(self) -> None:
+        expect(0 < self.sharpness < np.inf, "the calibration")
+        if self.unit is not None:
+            expect(0 < self.unit < np.inf, "the calibration")
+            expect_array(weights := np.array(self.weights), np.float64, (5,), "the calibration")
+            expect(0 < weights[-1] <= 1, "the calibration")
+
+    def confidence(self, scores: np.ndarray) -> np.ndarray:
+        """The probability of each row's best class."""
+        if self.unit is None or self.weights is None:
+            return _softmax(scores, self.sharpness).max(axis=1)
+        features = _features(*best_and_margin(scores), self.unit)
+        *weights, ceiling = self.weights
+        return _above_chance(ceiling * _logistic(features, np.array(weights)), scores.shape[1])
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        odds = np.exp(self.sharpness * (scores - scores.max(axis=1, keepdims=True)))
-        return odds / odds.sum(axis=1, keepdims=True)
+        """As [text, class]. Each row sums to 1."""
+        best = np.arange(len(scores)), scores.argmax(axis=1)
+        sure, others = self.confidence(scores)[:, None], scores.copy()
+        others[best] = -np.inf
+        shares = _softmax(others, self.sharpness)
+        # Where the runner-up would pass the label, the shares are evened out until it does not.
+        even = 1 / (scores.shape[1] - 1)
+        most = np.maximum(sure * (1 - 1e-9) / np.maximum(1 - sure, 1e-12), even)
+        largest = shares.max(axis=1, keepdims=True)
+        kept = np.where(largest > most, (most - even) / np.maximum(largest - even, 1e-300), 1)
+        shares *= kept * (1 - sure)
+        shares += (1 - kept) * even * (1 - sure)
+        shares[best] = sure[:, 0]
+        return shares
 
 
-def fit_calibration(scores: np.ndarray, labels: np.ndarray) -> Calibration:
-    """Minimise the Brier score. A class that a fold's model did not know has the score -inf."""
-    from scipy.optimize import minimize_scalar
+def best_and_margin(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each row's best score is above its mean, and above its second best."""
+    second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+    return best - scores.mean(axis=1), best - second
 
-    scored = np.isfinite(scores[np.arange(len(labels)), labels])
-    if scored.sum() < _LEAST_TEXTS:
+
+def fit_calibration(
+    blocks: Iterable[tuple[np.ndarray, np.ndarray]], n_texts: int, n_classes: int
+) -> Calibration:
+    """From blocks of out-of-fold scores, each with the column of every row's true class.
+
+    That is -1 for a class that the fold's model did not know.
+    """
+    step, n_seen = -(-n_texts * n_classes // _SAMPLE_SCORES), 0
+    by_text, sample, sample_truth = [], [], []
+    for scores, truth in blocks:
+        by_text.append((*best_and_margin(scores), scores.argmax(axis=1) == truth, truth >= 0))
+        rows = slice(-n_seen % step, None, step)
+        missing = [(0, 0), (0, n_classes - scores.shape[1])]
+        sample.append(np.pad(scores[rows], missing, constant_values=-np.inf))
+        sample_truth.append(truth[rows])
+        n_seen += len(scores)
+    if (n_scored := sum(int(part[3].sum()) for part in by_text)) < _LEAST_TEXTS:
         raise TermsieveError(
-            f"Only {scored.sum()} texts could be held out, and calibration needs {_LEAST_TEXTS}. "
+            f"Only {n_scored} texts could be held out, and calibration needs {_LEAST_TEXTS}. "
             "Add texts, or leave out --calibrate."
         )
-    scores, labels = scores[scored], labels[scored]
+    best, margin, right, _ = map(np.concatenate, zip(*by_text, strict=True))
+    unit = float(margin.mean()) or 1.0
+    weights = _fit_weights(_features(best, margin, unit), right, n_classes)
+    return Calibration(_fit_sharpness(*map(np.concatenate, (sample, sample_truth))), unit, weights)
+
+
+def _features(best: np.ndarray, margin: np.ndarray, unit: float) -> np.ndarray:
+    """As [feature, text]. The logarithm lets a margin of nothing mean no better than chance."""
+    best, margin = np.maximum(best, 0) / unit, margin / unit
+    return np.array([np.ones(len(best)), np.log1p(best), np.log(margin + 0.01), margin])
+
+
+def _logistic(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    log_odds = (features * weights[:, None]).sum(axis=0)
+    return 1 / (1 + np.exp(-np.clip(log_odds, -_MOST_LOG_ODDS, _MOST_LOG_ODDS)))
+
+
+def _above_chance(share: np.ndarray, n_classes: int) -> np.ndarray:
+    """The best of so many classes cannot be less likely than their mean."""
+    return (1 + (n_classes - 1) * share) / n_classes
+
+
+def _softmax(scores: np.ndarray, sharpness: float) -> np.ndarray:
+    odds = scores - scores.max(axis=1, keepdims=True)
+    odds *= sharpness
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+def _fit_weights(features: np.ndarray, right: np.ndarray, n_classes: int) -> list[float]:
+    """By maximum likelihood. No weight is negative, so a larger lead is never less sure."""
+    from scipy.optimize import minimize
+
+    # Platt's soft targets, which keep a run with no mistakes from claiming certainty.
+    target = np.where(right, 1 - 1 / (right.sum() + 2), 1 / ((~right).sum() + 2))
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        rising = _logistic(features, weights[:-1])
+        sure = _above_chance(share := weights[-1] * rising, n_classes)
+        by_share = (sure - target) / (sure * (1 - share))
+        slopes = (features * (by_share * share * (1 - rising))).mean(axis=1)
+        mean = -(target * np.log(sure) + (1 - target) * np.log1p(-sure)).mean()
+        return mean, np.append(slopes, (by_share * rising).mean())
+
+    start = np.array([0, 0, 0.5, 0.5, 0.95])
+    bounds = [(None, None), (0, None), (0.01, None), (0, None), (0.01, 1 - 1 / (len(right) + 2))]
+    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-10).x.tolist()
+
+
+def _fit_sharpness(scores: np.ndarray, truth: np.ndarray) -> float:
+    """By the least Brier score."""
+    from scipy.optimize import minimize_scalar
+
     gaps = scores.max(axis=1, keepdims=True) - scores
     scale = gaps[np.isfinite(gaps)].mean() or 1.0
-    # Platt's soft target, which keeps a run with no mistakes from claiming certainty.
-    sure = (len(labels) + 1) / (len(labels) + 2)
 
     def loss(log_sharpness: float) -> float:
-        chances = Calibration(np.exp(log_sharpness) / scale).probabilities(scores)
-        right = chances[np.arange(len(labels)), labels]
-        target = sure * right + (1 - sure) * (1 - right) / (scores.shape[1] - 1)
-        return float(((chances**2).sum(axis=1) - 2 * target).mean())
+        chances = _softmax(scores, np.exp(log_sharpness) / scale)
+        right = chances[np.arange(len(truth)), truth] * (truth >= 0)
+        return float(((chances**2).sum(axis=1) - 2 * right).mean())
 
     best = minimize_scalar(loss, bounds=(-4, 8), method="bounded", options={"xatol": 1e-3})
-    return Calibration(float(np.exp(best.x) / scale))
+    return float(np.exp(best.x) / scale)

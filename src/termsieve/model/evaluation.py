@@ -1,7 +1,7 @@
 """A model against labelled texts."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ import numpy as np
 from termsieve.dataset.counted import report_rows
 from termsieve.dataset.labels import NO_LABELS, LabelledTexts
 from termsieve.dataset.source import Source
+from termsieve.dataset.spellings import match_labels
 from termsieve.errors import TermsieveError
+from termsieve.label_types import label_text
 from termsieve.model import metrics
 from termsieve.model.fitted import Model
 
@@ -24,6 +26,11 @@ class Outcomes:
     predicted: np.ndarray
     confidence: np.ndarray  # 0 for a text with no known term
     calibrated: bool
+
+    def with_plain_labels(self) -> "Outcomes":
+        """With text for the labels that JSON has no type for."""
+        plain = [c if isinstance(c, int | float) else label_text(c) for c in self.classes]
+        return replace(self, classes=plain)
 
     def figures(self) -> dict[str, Any]:
         confusion = metrics.confusion_matrix(self.truth, self.predicted, len(self.classes))
@@ -58,16 +65,23 @@ def find_outcomes(model: Model, source: Source, labels: Any = None) -> Outcomes:
 
 
 def _match(known: list[Any], found: list[Any]) -> tuple[list[Any], np.ndarray]:
-    """All the classes, and where each of `found` is among them. A file's "1" is a model's 1."""
-    position = {str(name): i for i, name in enumerate(known)} | {
-        name: i for i, name in enumerate(known)
-    }
-    unseen = [name for name in found if name not in position and str(name) not in position]
+    """All the classes, and where each of `found` is among them."""
+    positions = np.array(match_labels(known, found))
+    unseen = [found[i] for i in np.flatnonzero(positions < 0)]
+    if len(unseen) == len(found):
+        raise TermsieveError(
+            f"The model knows none of these labels ({_some(found)}). Its own are {_some(known)}. "
+            "Check --label-column, and that this is the right model."
+        )
     if unseen:
         logging.getLogger("termsieve").warning(
             "%d of the labels were not seen in training, such as %s. Their texts count as errors.",
             len(unseen),
-            ", ".join(map(repr, unseen[:5])),
+            _some(unseen),
         )
-    position |= {name: len(known) + i for i, name in enumerate(unseen)}
-    return known + unseen, np.array([position.get(name, position.get(str(name))) for name in found])
+    positions[positions < 0] = len(known) + np.arange(len(unseen))
+    return known + unseen, positions
+
+
+def _some(labels: list[Any]) -> str:
+    return ", ".join(f"{label!r:.40}" for label in labels[:5]) + ", ..." * (len(labels) > 5)

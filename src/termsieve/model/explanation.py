@@ -11,8 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from termsieve.corpus.arrow import from_numpy, strings, table_of
+from termsieve.dataset.spellings import match_labels
 from termsieve.devices.matrices import Csr
 from termsieve.errors import require_choice
+from termsieve.label_types import label_text
 from termsieve.model.fitted import Model, Placed
 from termsieve.text.columns import from_strings
 
@@ -29,13 +31,14 @@ class Explanation:
 
 def explain(model: Model, text: str, label: Any = None) -> Explanation:
     texts = from_strings([text])
-    placed, names = model.place(texts.stream_size), [str(name) for name in model.classes]
+    placed = model.place(texts.stream_size)
     counts = placed.counter.count([texts])
     weights = placed.head.weigh(counts)
     scores = placed.head.classify(weights)[0]
-    if label is not None:
-        require_choice("label", str(label), names)
-    own = int(scores.argmax()) if label is None else names.index(str(label))
+    classes = model.classes.tolist()
+    own = int(scores.argmax()) if label is None else match_labels(classes, [label])[0]
+    if own < 0:
+        require_choice("label", label_text(label), list(map(label_text, classes)))
     rival = int(np.where(np.arange(len(scores)) == own, -np.inf, scores).argmax())
     lead = float(scores[own] - scores[rival])
 
@@ -51,7 +54,7 @@ def explain(model: Model, text: str, label: Any = None) -> Explanation:
             "effect": from_numpy(effects[order]),
         }
     )
-    return Explanation(*model.classes[[own, rival]].tolist(), lead, table)  # type: ignore[call-arg]
+    return Explanation(classes[own], classes[rival], lead, table)
 
 
 def _scores_without_each(placed: Placed, row: Csr, n_classes: int) -> np.ndarray:

@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from termsieve import cluster
+from termsieve.corpus.columns import ColumnNames
 from termsieve.dataset.source import Source
 from termsieve.devices import get_device
 from termsieve.devices.base import Device
 from termsieve.devices.text_format import Texts
 from termsieve.model.calibration import Calibration
-from termsieve.model.head import Head, PlacedHead
-from termsieve.model.predictions import Predictions
+from termsieve.model.head import Head, PlacedHead, rows_per_block
+from termsieve.model.predictions import Predictions, require_calibration
 from termsieve.text.batches import Batches, counted_rows
 from termsieve.text.columns import from_strings
 from termsieve.text.counting import KnownTerms
@@ -22,11 +24,9 @@ from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Terms
 
 if TYPE_CHECKING:
-    import pyarrow as pa
     from scipy.sparse import csr_array
 
 _STEP_BYTES = {"cpu": 16 << 20, "gpu": 256 << 20}  # of text, labelled at a time
-_STEP_SCORES = 1 << 24
 _FEW_TEXTS = 16  # up to here, setting up for files and clusters would take longer than the work
 
 
@@ -47,6 +47,8 @@ class Model:
     head: Head
     classes: np.ndarray
     calibration: Calibration | None
+    least_known: float  # a text with a smaller share of known terms is marked for review
+    columns: ColumnNames | None  # those that it was trained on, if they were a file's
     facts: dict[str, Any]  # how it was trained
     device: str = "auto"
     _placed: dict[Device, Placed] = field(default_factory=dict, init=False)
@@ -57,17 +59,21 @@ class Model:
             few = from_strings(texts)
             _, counter, head = self.place(len(few.data))
             return self.classes[head.classify(head.weigh(counter.count([few]))).argmax(axis=1)]
-        return self.assess(texts).labels
+        return np.concatenate([step.labels for step in self._steps_of(texts)])
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """Probabilities as [text, class]. The model must have been trained with `calibrate`."""
-        return self.assess(texts).probabilities
+        require_calibration(self.calibration)
+        return np.concatenate([step.probabilities for step in self._steps_of(texts)])
 
     def predict_table(
         self, texts: Any, *, top: int | None = None, min_confidence: float | None = None
-    ) -> "pa.Table":
+    ) -> pa.Table:
         """The table that `termsieve predict` writes, with its `review` column."""
-        return self.assess(texts).table(top=top, min_confidence=min_confidence)
+        tables = (
+            step.table(top=top, min_confidence=min_confidence) for step in self._steps_of(texts)
+        )
+        return pa.concat_tables(tables)
 
     def evaluate(self, texts: Any, labels: Any) -> dict[str, Any]:
         """The figures of `termsieve evaluate --json`."""
@@ -75,7 +81,7 @@ class Model:
 
         return evaluate(self, Source.of_texts(texts), labels)
 
-    def explain(self, text: str, label: Any = None) -> "pa.Table":
+    def explain(self, text: str, label: Any = None) -> pa.Table:
         """The text's terms, from most for `label` (or the predicted one) to most against."""
         from termsieve.model.explanation import explain
 
@@ -95,15 +101,20 @@ class Model:
 
     def assess(self, texts: Any) -> Predictions:
         """Scores, labels and confidence, from one pass over the texts."""
+        return Predictions.joined(list(self._steps_of(texts)))
+
+    def _steps_of(self, texts: Any) -> Iterator[Predictions]:
         source = Source.of_texts(texts)
-        if cluster.current() or source.encoded:
-            return Predictions.joined(list(self.assess_in_steps(source.texts(), source.n_bytes)))
-        return self._assess(self.place(source.n_bytes), source.texts())
+        device = self.place(source.n_bytes).device
+        on_gpu = source.gpu_parts and self.settings.segmented and not cluster.current()
+        if on_gpu and device.name == "gpu":  # a cuDF column that needs no cleaning stays there
+            return self.assess_in_steps((t for t, _ in source.parts_for(device)), source.n_bytes)
+        return self.assess_in_steps(source.texts(), source.n_bytes)
 
     def assess_in_steps(self, batches: Iterable[Texts], n_bytes: int) -> Iterator[Predictions]:
         """The same in constant memory, for about `n_bytes` of text. There is at least one step."""
         most_bytes = _STEP_BYTES[self.place(n_bytes).device.name]
-        steps = _steps(batches, most_bytes, max(1, _STEP_SCORES // len(self.classes)))
+        steps = _steps(batches, most_bytes, rows_per_block(len(self.classes)))
         if workers := cluster.current():
             return workers.map(_assess_step, lambda: (self, n_bytes), steps)
         return (_assess_step((self, n_bytes), step) for step in steps)
@@ -121,7 +132,9 @@ class Model:
         counts = counter.count(batches)
         scores = head.classify(head.weigh(counts))
         n_terms, n_known = map(device.download, (counts.lengths, counts.row_sums(device.xp)))
-        return Predictions(self.classes, scores, self.calibration, n_terms, n_known)
+        return Predictions(
+            self.classes, scores, self.calibration, self.least_known, n_terms, n_known
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_placed": {}}

@@ -1,7 +1,7 @@
 """What a model says of some texts, and the table that shows it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ import pyarrow as pa
 from termsieve.corpus.arrow import from_numpy, table_of
 from termsieve.dataset.labels import label_column
 from termsieve.errors import TermsieveError
-from termsieve.model.calibration import Calibration
+from termsieve.label_types import label_text
+from termsieve.model.calibration import Calibration, best_and_margin
 from termsieve.options import COUNT, SHARE
 
 
@@ -19,6 +20,7 @@ class Predictions:
     classes: np.ndarray
     scores: np.ndarray  # [text, class]
     calibration: Calibration | None
+    least_known: float  # the share of known terms below which a text is marked for review
     n_terms: np.ndarray  # in each text
     n_known: np.ndarray  # how many of those the model has
 
@@ -26,7 +28,7 @@ class Predictions:
     def joined(cls, steps: list["Predictions"]) -> "Predictions":
         by_text = zip(*((step.scores, step.n_terms, step.n_known) for step in steps), strict=True)
         scores, n_terms, n_known = map(np.concatenate, by_text)
-        return cls(steps[0].classes, scores, steps[0].calibration, n_terms, n_known)
+        return replace(steps[0], scores=scores, n_terms=n_terms, n_known=n_known)
 
     @property
     def labels(self) -> np.ndarray:
@@ -40,15 +42,17 @@ class Predictions:
     def confidence(self) -> np.ndarray:
         """The label's probability or, without calibration, its lead over the runner-up."""
         if self.calibration:
-            return self.probabilities.max(axis=1)
-        second, best = np.partition(self.scores, -2, axis=1)[:, -2:].T
-        return best - second
+            return self.calibration.confidence(self.scores)
+        return best_and_margin(self.scores)[1]
 
     def for_review(self, min_confidence: float | None = None) -> np.ndarray:
-        """Which texts have no known term, or a probability below `min_confidence`."""
+        """Which texts have too few known terms, or a probability below `min_confidence`."""
+        foreign = (self.n_known == 0) | (self.n_known < self.least_known * self.n_terms)
         if min_confidence is None:
-            return self.n_known == 0
-        return (self.n_known == 0) | (self.probabilities.max(axis=1) < min_confidence)
+            return foreign
+        return foreign | (
+            require_calibration(self.calibration).confidence(self.scores) < min_confidence
+        )
 
     def table(self, *, top: int | None = None, min_confidence: float | None = None) -> pa.Table:
         """The columns `predicted` and `review`; with `top`, also runners-up and their numbers."""
@@ -87,7 +91,8 @@ class Summary:
         self.terms += int(step.n_terms.sum())
         self.known_terms += int(step.n_known.sum())
         sizes = np.bincount(step.scores.argmax(axis=1))
-        self.predicted.update({str(step.classes[c]): int(sizes[c]) for c in np.flatnonzero(sizes)})
+        for c in np.flatnonzero(sizes):
+            self.predicted[label_text(step.classes[c])] += int(sizes[c])
 
     def figures(self) -> dict[str, Any]:
         return {

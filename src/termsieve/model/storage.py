@@ -8,32 +8,36 @@ from typing import Any
 import numpy as np
 
 from termsieve.archive import DamagedArchive, read_archive, write_archive
-from termsieve.checks import expect, expect_array, expect_offsets
+from termsieve.checks import expect, expect_array, expect_indices, expect_offsets
 from termsieve.classifiers import FORMS
 from termsieve.classifiers.base import locate
-from termsieve.dataset.labels import as_classes
+from termsieve.corpus.columns import ColumnNames
 from termsieve.devices import DEVICES
 from termsieve.devices.matrices import TF_SATURATED, Weighting
 from termsieve.devices.text_format import FEATURES, Texts
 from termsieve.errors import TermsieveError, require_choice
+from termsieve.label_types import as_classes, from_json, to_json
 from termsieve.model.calibration import Calibration
 from termsieve.model.fitted import Model
 from termsieve.model.head import Head
+from termsieve.outputs import require_replaceable
 from termsieve.text.lexicon import jieba_digest
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Terms
 
-FORMAT, VERSION = "termsieve-model", 1
+FORMAT, VERSION = "termsieve-model", 2
 
 Arrays = dict[str, np.ndarray]
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
+    require_replaceable(path, "model")
     head, (data, offsets) = model.head, model.terms.spellings
     arrays: Arrays = {
         "terms/data": data,
         "terms/offsets": offsets,
         "terms/features": model.terms.features,
+        "precedence": head.precedence,
     }
     if head.projection is not None:
         arrays["projection"] = head.projection
@@ -43,12 +47,14 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "classes": model.classes.tolist(),
+        "classes": list(map(to_json, model.classes.tolist())),
         "facts": model.facts,
         "weighting": _take_apart(head.weighting, "weighting", arrays),
         "form": form,
         "classifier": _take_apart(head.classifier, "classifier", arrays),
         "calibration": model.calibration and asdict(model.calibration),
+        "least_known": model.least_known,
+        "columns": model.columns and asdict(model.columns),
         "jieba": None if model.settings.segmented else jieba_digest(),
         "text": asdict(model.settings),
     }
@@ -71,14 +77,30 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:
                 f"{path} was trained with another jieba dictionary than the installed one, so "
                 "texts would be cut differently. Install that jieba, or train the model again."
             )
+        if header["version"] == 1:
+            _upgrade_from_1(header, arrays)
         return _assemble(header, arrays, device)
     except TermsieveError:
         raise
-    except (DamagedArchive, ValueError, TypeError, LookupError, AttributeError) as error:
+    except (
+        DamagedArchive,
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+    ) as error:
         raise TermsieveError(
             f"{path} is damaged, or is not a termsieve model ({error}). Name the model before the "
             "data, copy it again, or make a new one with `termsieve train`."
         ) from error
+
+
+def _upgrade_from_1(header: Any, arrays: Arrays) -> None:
+    """Fill in what version 1 lacks, so that the model answers as it did."""
+    header["classes"] = [{"tuple": c} if isinstance(c, list) else c for c in header["classes"]]
+    header["least_known"], header["columns"] = 0.0, None
+    arrays["precedence"] = np.zeros(len(header["classes"]), np.int32)
 
 
 def _take_apart(part: Any, folder: str, arrays: Arrays) -> dict[str, Any]:
@@ -95,8 +117,10 @@ def _put_together(kind: type, folder: str, header: Any, arrays: Arrays) -> Any:
 
 
 def _assemble(header: Any, arrays: Arrays, device: str) -> Model:
-    terms, classes = _terms(arrays), as_classes(header["classes"])
-    expect(classes.ndim == 1 and len(set(header["classes"])) == len(classes) > 1, "classes")
+    terms, classes = _terms(arrays), as_classes(list(map(from_json, header["classes"])))
+    expect(len(set(classes.tolist())) == len(classes) > 1, "classes")
+    expect_indices(arrays["precedence"], len(classes), len(classes), "the precedence")
+    expect(0 <= header["least_known"] <= 1, "the least known share")
 
     weighting = _put_together(Weighting, "weighting", header, arrays)
     expect_array(weighting.factors, np.float64, (len(terms),), "factors")
@@ -115,9 +139,19 @@ def _assemble(header: Any, arrays: Arrays, device: str) -> Model:
     classifier.check(n_inputs, len(classes))
 
     calibration = header["calibration"] and Calibration(**header["calibration"])
-    expect(calibration is None or 0 < calibration.sharpness < math.inf, "the calibration")
-    head, settings = Head(weighting, projection, classifier), TextSettings.from_json(header["text"])
-    return Model(settings, terms, head, classes, calibration, header["facts"], device)
+    if calibration:
+        calibration.check()
+    return Model(
+        TextSettings.from_json(header["text"]),
+        terms,
+        Head(weighting, projection, classifier, arrays["precedence"]),
+        classes,
+        calibration,
+        header["least_known"],
+        ColumnNames.from_json(header["columns"]),
+        facts=header["facts"],
+        device=device,
+    )
 
 
 def _terms(arrays: Arrays) -> Terms:

@@ -15,12 +15,15 @@ from termsieve.corpus.arrow import from_numpy, strings, table_of
 from termsieve.corpus.writing import write_plain_csv
 from termsieve.dataset.labels import LabelledTexts
 from termsieve.dataset.source import Source
+from termsieve.dataset.spellings import match_labels
 from termsieve.devices import get_device
 from termsieve.devices.matrices import BLOCK_ENTRIES, row_blocks
 from termsieve.devices.sparse import to_scipy
 from termsieve.devices.text_format import Texts
-from termsieve.errors import require_choice
+from termsieve.errors import TermsieveError, require_choice
+from termsieve.label_types import label_text
 from termsieve.model.fitted import Model
+from termsieve.outputs import require_replaceable
 
 MATRIX_FORMATS = ("npz", "svmlight")
 
@@ -48,17 +51,30 @@ def output_files(folder: Path, form: str) -> list[Path]:
     return [folder / f"matrix.{form}", folder / "rows.csv", folder / "vocabulary.csv"]
 
 
+def _require_own_files(matrix: Path, rows: Path, vocabulary: Path) -> None:
+    """Any program may have written a matrix, so ours is known by the vocabulary beside it."""
+    require_replaceable(rows, "list of rows")
+    require_replaceable(vocabulary, "vocabulary")
+    for path in (matrix, rows):
+        if path.is_file() and path.stat().st_size and not vocabulary.is_file():
+            raise TermsieveError(
+                f"{path} exists, with no {vocabulary.name} of termsieve's beside it. It would be "
+                "replaced: name another folder, or move it."
+            )
+
+
 def write_vectors(model: Model, source: Source, folder: Path, form: str) -> None:
     """Write the matrix, rows.csv (row, label, class) and vocabulary.csv (column, term, feature)."""
     require_choice("--format", form, MATRIX_FORMATS)
+    _require_own_files(*output_files(folder, form))
     texts = LabelledTexts(source)
     matrix = weighted_matrix(model, texts, source.n_bytes)
     rows: dict[str, Any] = {"row": from_numpy(np.arange(1, matrix.shape[0] + 1))}
     targets = np.full(matrix.shape[0], -1)
     if texts.has_labels:
         found, numbers = texts.numbered()
-        names, position = [*found.tolist(), ""], {str(c): i for i, c in enumerate(model.classes)}
-        targets = np.array([position.get(name, -1) for name in names])[numbers]
+        names = [*map(label_text, found.tolist()), ""]
+        targets = np.array([*match_labels(model.classes.tolist(), found.tolist()), -1])[numbers]
         rows["label"] = strings(names).take(from_numpy(numbers % len(names)))
         rows["class"] = from_numpy(targets)
     first = int(form == "svmlight")

@@ -96,7 +96,7 @@ class EncodedCorpus:
     @property
     def labels(self) -> np.ndarray:
         """Each text's label, or None."""
-        return np.array([*self.manifest.classes, None], object)[self._arrays["labels"]]
+        return np.fromiter([*self.manifest.classes, None], object)[self._arrays["labels"]]
 
     def numbered_labels(self) -> tuple[list[Any], np.ndarray]:
         """The classes that occur, in no order, and each text's position among them or -1."""

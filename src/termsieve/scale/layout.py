@@ -21,8 +21,10 @@ import numpy as np
 
 from termsieve.atomic import atomic_write
 from termsieve.checks import expect
+from termsieve.corpus.columns import ColumnNames
 from termsieve.devices.text_format import ID_MASK, LINK, PAIR
 from termsieve.errors import TermsieveError
+from termsieve.label_types import from_json, to_json
 from termsieve.scale import MANIFEST
 from termsieve.scale.columns import TYPES, Arrays, checksum, map_file
 from termsieve.text.lexicon import jieba_digest
@@ -43,10 +45,12 @@ class Manifest:
     inputs: list[dict[str, Any]] = field(default_factory=list)  # path, stamp and number of rows
     n_bytes: int = 0  # of text
     n_shards: int | None = None
+    columns: ColumnNames | None = None  # those of the first input, from version 3 on
 
     def write(self, folder: Path) -> None:
         jieba = None if self.settings.segmented else jieba_digest()
         content = {"format": FORMAT, "version": VERSION, "jieba": jieba, **asdict(self)}
+        content["classes"] = list(map(to_json, self.classes))
         content["checksum"] = _checksum_of(content)
         with atomic_write(folder / MANIFEST) as file:
             file.write(json.dumps(content, indent=1).encode())
@@ -73,7 +77,10 @@ class Manifest:
             expect(intact, "the checksum")
             del stored["format"], stored["version"]
             jieba = stored.pop("jieba")
-            found = cls(**stored | {"settings": TextSettings.from_json(stored["settings"])})
+            stored["settings"] = TextSettings.from_json(stored["settings"])
+            stored["classes"] = list(map(from_json, stored["classes"]))
+            stored["columns"] = ColumnNames.from_json(stored.get("columns"))
+            found = cls(**stored)
             expect(len(set(found.classes)) == len(sorted(found.classes)), "the classes")
             for one in found.inputs:
                 expect(one.keys() == {"path", "stamp", "rows"}, "an input")
@@ -96,7 +103,14 @@ def _checksum_of(content: dict[str, Any]) -> int:
 def _damage_explained(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
         raise TermsieveError(
             f"{folder / MANIFEST} is damaged, or is not termsieve's ({error}). Copy it again, "
             "or encode the texts into a new folder."

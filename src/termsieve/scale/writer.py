@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from termsieve.corpus.columns import ColumnNames
 from termsieve.errors import TermsieveError
 from termsieve.scale import MANIFEST
 from termsieve.scale.columns import TYPES, Columns, checksum
@@ -78,14 +79,25 @@ class Writer:
         self._journal.flush()
         self._n_shards += 1
 
-    def finish(self, classes: list[Any], inputs: list[dict[str, Any]], n_bytes: int) -> None:
+    def finish(
+        self,
+        classes: list[Any],
+        inputs: list[dict[str, Any]],
+        n_bytes: int,
+        columns: ColumnNames | None,
+    ) -> None:
         """Make all the shards the corpus, in one step."""
         if self._joiner is None:
             self._drop_the_rest()
         for file in (*self._columns.files.values(), self._journal):
             os.fsync(file.fileno())
         whole = replace(
-            self.manifest, classes=classes, inputs=inputs, n_bytes=n_bytes, n_shards=self._n_shards
+            self.manifest,
+            classes=classes,
+            inputs=inputs,
+            n_bytes=n_bytes,
+            n_shards=self._n_shards,
+            columns=columns,
         )
         whole.write(self._folder)
 

@@ -20,8 +20,8 @@ from termsieve.devices.matrices import ClassTables, Csr
 from termsieve.errors import TermsieveError
 from termsieve.learning.heads import fit_head
 from termsieve.learning.room import require_room
+from termsieve.model.calibration import best_and_margin
 from termsieve.model.head import Head, PlacedHead
-from termsieve.model.predictions import Predictions
 from termsieve.options import ClassifierOptions, Recipe, SelectionOptions
 from termsieve.selection.cutoffs import number_to_keep
 from termsieve.selection.evidence import Evidence, keep_columns
@@ -162,12 +162,15 @@ class _Trial:
         if self._held is None:
             self._held = placed.weigh(keep_columns(fold.held, self._columns, device))
         n_known = np.diff(device.download(self._held.indptr))
-        said = Predictions(fold.known, placed.classify(self._held), None, n_known, n_known)
+        predicted, margin = np.empty_like(fold.truth), np.empty(len(fold.truth))
+        for rows, scores in placed.classify_in_blocks(self._held):
+            predicted[rows] = fold.known[scores.argmax(axis=1)]
+            margin[rows] = best_and_margin(scores)[1]
         return Tally.of(
             fold.rows,
             fold.truth,
-            said.labels,
-            said.confidence * (n_known > 0),
+            predicted,
+            margin * (n_known > 0),
             n_terms=len(self._columns),
             n_empty=int((n_known == 0).sum()),
             seconds=(fitted - started, time.perf_counter() - fitted),

@@ -35,7 +35,7 @@ class Command:
 
 def train_command(study: Study, recipe: Recipe, options: dict[str, Any]) -> Command:
     """`options` are those that name the recipe, and those that the data was read with."""
-    path, words = study.inputs.path, list[str]()
+    words: list[str] = []
     obstacles = list(_data_obstacles(study.inputs, options))
     for name, value in (options | _implied(study, recipe)).items():
         own = list(_words(name, value))
@@ -45,17 +45,17 @@ def train_command(study: Study, recipe: Recipe, options: dict[str, Any]) -> Comm
             words += map(str, own)
     if obstacles:
         return Command(shlex.join(words), None, obstacles[0])
-    data = f"./{path}" if str(path).startswith("-") else str(path)
-    line = shlex.join(["termsieve", "train", data, "-o", "MODEL", *words])
+    data = [f"./{path}" if path.startswith("-") else path for path in study.inputs.paths]
+    line = shlex.join(["termsieve", "train", *data, "-o", "MODEL", *words])
     return Command(shlex.join(words), line, None)
 
 
 def _data_obstacles(inputs: Inputs, options: dict[str, Any]) -> Iterator[str]:
-    if inputs.path is None:
+    if not inputs.paths:
         yield "the texts were given from Python"
-    elif _STREAM.fullmatch(str(path := Path(inputs.path))) or path.is_fifo():
+    elif any(_STREAM.fullmatch(str(path)) or path.is_fifo() for path in map(Path, inputs.paths)):
         yield "the texts came through a pipe"
-    elif _UNTYPABLE.search(inputs.path):
+    elif any(map(_UNTYPABLE.search, inputs.paths)):
         yield "the name of the data cannot be typed"
     elif inputs.split is not None and not options["split_column"]:
         yield "the split was given from Python"
@@ -78,6 +78,8 @@ def _words(name: str, value: Any) -> Iterator[str | None]:
     """An option as it is typed, with None for what has no spelling, such as a function."""
     if name in SPECS and isinstance(default := SPECS[name].default, bool):
         yield from [flag_of(name if value else f"no_{name}")] * (bool(value) != default)
+    elif isinstance(value, bool) and name in ("header", "quotes"):
+        yield from [flag_of(name), "yes" if value else "no"]
     elif name == "scorer_params":
         for key, item in (value or {}).items():
             comes_back = repr(number_or_text(str(item))) == repr(item)

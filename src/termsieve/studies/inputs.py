@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from termsieve.corpus.files import as_paths
 from termsieve.dataset.counted import Dataset, count_corpus, labelled_dataset
 from termsieve.dataset.labels import LabelledTexts, merge_labels, number_labels
 from termsieve.dataset.source import Part, Source
+from termsieve.dataset.spellings import join_spellings
 from termsieve.devices.base import Device
 from termsieve.errors import TermsieveError
 from termsieve.studies.design import Design
@@ -30,7 +32,7 @@ class Inputs:
     labels: Any  # for all of them, unless they bring their own
     groups: Any  # a value for each row of DATA, or None
     split: Any  # likewise
-    path: str | None = None  # of DATA, as it was given
+    paths: list[str] = field(default_factory=list)  # of DATA, as they were given
     digest: str = ""  # of the texts; this and `sizes` are known once they have been read
     sizes: list[int] = field(default_factory=list)
 
@@ -42,9 +44,9 @@ class Inputs:
             raise TermsieveError("test and split both name a test set. Leave out one.")
         if labels is None and hasattr(type(data), "refuse_texts"):  # an EncodedCorpus
             data = data.path
-        if not is_path(data):
+        if not (given := as_paths(data)):
             return cls._of_texts(data, labels, groups, split, design)
-        if labels is not None or not (design.test is None or is_path(design.test)):
+        if labels is not None or not (design.test is None or as_paths(design.test)):
             raise TermsieveError("With a file as data, give no labels, and a file as the test set.")
         paths = [data] if design.test is None else [data, design.test]
         sources = [Source.of_file(path, labelled=True, **how) for path in paths]
@@ -55,7 +57,8 @@ class Inputs:
             groups = read_marks(data, "group_column", design.group_column, how)
         if design.split_column:
             split = read_marks(data, "split_column", design.split_column, how)
-        return cls(Path(data).absolute().name, sources, None, groups, split, os.fspath(data))
+        name = Path(given[0]).absolute().name + " and more" * (len(given) > 1)
+        return cls(name, sources, None, groups, split, given)
 
     @classmethod
     def _of_texts(
@@ -75,7 +78,8 @@ class Inputs:
 
     @property
     def source(self) -> Source:
-        return Source(self._parts, sum(source.n_bytes for source in self.sources))
+        first, n_bytes = self.sources[0], sum(source.n_bytes for source in self.sources)
+        return Source(self._parts, n_bytes, columns=first.columns, advice=first.advice)
 
     @property
     def encoded(self) -> "EncodedCorpus | None":
@@ -92,7 +96,7 @@ class Inputs:
 
     def count(self, settings: TextSettings, device: Device) -> Dataset:
         if not self.first_corpus:
-            return count_corpus(self.source, settings, device, self.labels)
+            return count_corpus(self.source, settings, device, self.labels, lambda: self.sizes[0])
         if not self.digest:
             self._identify_each()
         if self.encoded:
@@ -104,6 +108,7 @@ class Inputs:
         counts, vocabulary = join_on_disk(count_on_host(one, settings, device) for one in each)
         own = [(names.tolist(), numbers) for names, numbers in (one.numbered() for one in each)]
         labels = merge_labels(own) if self.labels is None else number_labels(self.labels)
+        labels = join_spellings(*labels, trim=self.labels is None, n_deciding=self.sizes[0])
         device = device_holding(counts, device)
         counts = counts.moved(device.upload)
         return labelled_dataset(counts, vocabulary, labels, settings, device, self.source)
@@ -158,4 +163,4 @@ def _listed(labels: Any, source: Source) -> list[Any]:
     classes, numbers = number_labels(labels)
     if len(numbers) != (n_texts := sum(texts.n_texts for texts in source.texts())):
         raise TermsieveError(f"There are {n_texts:,} texts but {len(numbers):,} labels.")
-    return np.array([*classes.tolist(), None], object)[numbers].tolist()
+    return np.fromiter([*classes.tolist(), None], object)[numbers].tolist()

@@ -1,13 +1,16 @@
 """The columns that mark rows: with their group, or as train or test. They are not labels."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from termsieve.corpus import read_corpus
+from termsieve.corpus.files import Data, expand
+from termsieve.corpus.label_cells import WHOLE
 from termsieve.dataset.counted import Dataset
+from termsieve.dataset.labels import is_missing
+from termsieve.dataset.source import encoded_among
 from termsieve.errors import TermsieveError
 from termsieve.options import flag_of
 from termsieve.text.columns import on_host
@@ -16,12 +19,16 @@ _IS_TEST = dict.fromkeys(("train", "training", "dev", "val", "valid", "validatio
 _IS_TEST |= dict.fromkeys(("test", "testing"), True)
 
 
-def read_marks(path: Any, option: str, column: str, how: dict[str, Any]) -> list[Any]:
+def read_marks(data: Data, option: str, column: str, how: dict[str, Any]) -> list[Any]:
     """Each row's value in the column that `option` names. `how` is how to read the file."""
-    if not Path(path).is_file():
-        raise TermsieveError(f"{flag_of(option)} needs a file with columns, and {path} is not one.")
+    for path in (paths := expand(data)):
+        if not (path.is_file() or path.is_dir()) or encoded_among([path]):
+            raise TermsieveError(
+                f"{flag_of(option)} needs a file with columns, and {path} is not one."
+            )
+    how = how | {"label_column": column, "label_separator": WHOLE}
     try:
-        batches = read_corpus(path, labelled=True, **how | {"label_column": column})
+        batches = read_corpus(paths, labelled=True, quiet=True, **how)
     except TermsieveError as error:
         raise TermsieveError(str(error).replace("--label-column", flag_of(option))) from error
     return [value for batch in batches for value in batch.labels.to_pylist()]  # type: ignore[union-attr]
@@ -38,7 +45,7 @@ def number_marks(column: Any, name: str) -> tuple[list[Any], np.ndarray]:
         raise TermsieveError(f"Give {name} as a list or a column, with one value for each text.")
     values = column.to_pylist() if hasattr(column, "to_pylist") else column
     try:
-        rows = [-1 if _is_blank(v) else numbers.setdefault(v, len(numbers)) for v in values]
+        rows = [-1 if is_missing(v) else numbers.setdefault(v, len(numbers)) for v in values]
     except (TypeError, ValueError) as error:
         raise TermsieveError(
             f"The values of {name} must be strings or numbers: {error}."
@@ -69,9 +76,3 @@ def without_test_rows(dataset: Dataset, is_test: np.ndarray | None) -> Dataset:
             "--split-column."
         )
     return training
-
-
-def _is_blank(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or type(value).__name__ == "NAType" or value != value

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from termsieve.corpus.arrow import from_numpy, strings, table_of
+from termsieve.label_types import as_classes, label_text
 from termsieve.model.fitted import Model
 from termsieve.model.metrics import summarize
 from termsieve.studies.command import Command
@@ -107,9 +108,9 @@ def _table(rows: list[dict[str, Any]], last: str | None = None) -> pa.Table:
 def _column(values: list[Any]) -> pa.Array:
     """Numbers if all of them are, and otherwise text. `pa.array` would import pandas."""
     present = [value for value in values if value is not None]
-    if present and not any(isinstance(value, str) for value in present):
+    if present and as_classes(present).dtype != object:
         array = from_numpy(np.array([present[0] if v is None else v for v in values]))
     else:
-        array = strings([str(value) for value in values])
+        array = strings(list(map(label_text, values)))
     valid = from_numpy(np.array([value is not None for value in values])).buffers()[1]
     return pa.Array.from_buffers(array.type, len(array), [valid, *array.buffers()[1:]])

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from termsieve import cluster
+from termsieve.corpus.files import as_paths, expand
 from termsieve.dataset.source import READING
 from termsieve.devices import get_device
 from termsieve.errors import TermsieveError, require_known
@@ -53,10 +54,11 @@ def sweep(
 ) -> Sweep:
     """Try a grid of configurations on the same splits, and train the best on all the data.
 
-    `data` is a file or folder, or texts with their `labels`, and perhaps their `groups` and their
-    `split` ("train" or "test"). The options are those of `termsieve sweep`; an axis is a list, or
-    text such as `k="100:1500:100"`. They override those of `grid`, a TOML file. With `output`,
-    cells are kept in that folder as they end, and the tables, model and report are written there.
+    `data` is a file, folder or pattern, a list of `Path`s, or texts with their `labels`, and
+    perhaps their `groups` and their `split` ("train" or "test"). The options are those of
+    `termsieve sweep`; an axis is a list, or text such as `k="100:1500:100"`. They override those of
+    `grid`, a TOML file. With `output`, cells are kept in that folder as they end, and the tables,
+    model and report are written there.
     """
     options = (read_toml(grid) if grid else {}) | options
     require_known(options, [*SPECS, *_DESIGN, *READING])
@@ -75,7 +77,10 @@ def sweep(
     folder = None if output is None else Path(output)
     if folder:
         chart_library()  # if it is missing, say so before the long work
-    with closing(open_store(folder, [data, design.test, grid])) as store, _each_message_once():
+    with (
+        closing(open_store(folder, [*expand(inputs.paths + as_paths(design.test)), grid])) as store,
+        _each_message_once(),
+    ):
         announce_engines(device)
         study = Study(inputs, design, recipes, device)
         outcomes, n_run = _complete(study, store, recipes, digests)

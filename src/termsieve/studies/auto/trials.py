@@ -72,8 +72,9 @@ class Trials:
                 self._columns[key] = chosen[fold.evidence.order(chosen)]
             columns = self._columns[key]
             head = PlacedHead(fit_head(fold.train, fold.evidence, columns, recipe), device)
-            scores = head.classify(head.weigh(keep_columns(fold.held, columns, device)))
-            predicted[split.held] = fold.known[scores.argmax(axis=1)]
+            weights = head.weigh(keep_columns(fold.held, columns, device))
+            for rows, scores in head.classify_in_blocks(weights):
+                predicted[split.held[rows]] = fold.known[scores.argmax(axis=1)]
             yield predicted
 
     def _fold(self, at: int, features: str) -> Fold:

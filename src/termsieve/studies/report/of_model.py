@@ -6,6 +6,7 @@ import numpy as np
 
 from termsieve.dataset.source import Source
 from termsieve.devices.formula import record
+from termsieve.label_types import label_text
 from termsieve.model.evaluation import Outcomes
 from termsieve.model.fitted import Model
 from termsieve.selection.by_class import class_lists
@@ -36,7 +37,7 @@ def write_model_report(
     confusion, by_class = np.array(figures.pop("confusion")), figures.pop("per_class")
     content = {
         "title": title,
-        "classes": list(map(str, figures.pop("labels"))),
+        "classes": list(map(label_text, figures.pop("labels"))),
         "sizes": confusion.sum(axis=1).tolist(),
         "model": figures
         | {"perClass": [by_class.get(name) for name in outcomes.classes], "recipe": recipe},

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from termsieve.dataset.counted import Dataset
+from termsieve.label_types import label_text
 from termsieve.learning.term_lists import best_of_each_class
 from termsieve.options import Recipe
 from termsieve.selection.ranking import choose
@@ -24,7 +25,7 @@ def write_sweep_report(sweep: Sweep, study: Study, training: Dataset, path: Path
     terms = _top_terms(training, best.recipe)
     content = {
         "title": f"Sweep of {study.inputs.name}",
-        "classes": list(map(str, sweep.classes)),
+        "classes": list(map(label_text, sweep.classes)),
         "sizes": np.bincount(study.labels[sweep.plan.train], minlength=n_classes).tolist(),
         "sweep": {
             "metric": sweep.design.metric,
@@ -48,7 +49,7 @@ def write_sweep_report(sweep: Sweep, study: Study, training: Dataset, path: Path
             for one in dict.fromkeys([best, *leaders])
             for part in sweep.parts(one)
         ],
-        "terms": [terms.get(name, []) for name in sweep.classes],
+        "terms": [terms.get(label_text(name), []) for name in sweep.classes],
         "termsNote": "The best configuration's terms, by their scores for the class.",
         "mistakes": with_excerpts(worst_mistakes(best.folds), study.inputs.sources[0].texts()),
         "calibrated": False,
@@ -78,5 +79,5 @@ def _top_terms(training: Dataset, recipe: Recipe) -> dict[Any, list[str]]:
     columns = choose(evidence, scores, recipe)
     for row in best_of_each_class(training, evidence, scores, columns, N_TERMS).to_pylist():
         term = f"[{row['term']}]" if row.get("feature") == "chars" else row["term"]
-        terms.setdefault(row["class"], []).append(term)
+        terms.setdefault(label_text(row["class"]), []).append(term)
     return terms

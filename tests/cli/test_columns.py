@@ -1,0 +1,137 @@
+"""A model reads the columns that it was trained on, and labels match by value."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from examples import TEST_LABELS, TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
+
+import termsieve
+
+CHOSEN = ["--text-column", "title,content", "--label-column", "topic"]
+
+
+def table(texts, labels):
+    """Only the titles tell the classes, and `label` is a decoy."""
+    return pd.DataFrame({"title": texts, "content": "the same", "topic": labels, "label": "x"})
+
+
+@pytest.fixture
+def trained(cli):
+    table(TRAIN_TEXTS, TRAIN_LABELS).to_csv("train.csv", index=False)
+    table(TEST_TEXTS, TEST_LABELS).to_csv("test.csv", index=False)
+    assert cli("train", "train.csv", "-o", "m", *CHOSEN).code == 0
+
+
+def accuracy(cli, *words):
+    return json.loads(cli("evaluate", *words, "--json").out)["accuracy"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
+def test_a_model_remembers_its_columns(cli, trained, suffix):
+    frame, path = pd.read_csv("test.csv").iloc[:, ::-1].rename(columns=str.upper), f"a.{suffix}"
+    how = {"orient": "records", "lines": True} if suffix == "jsonl" else {"index": False}
+    getattr(frame, {"jsonl": "to_json", "xlsx": "to_excel"}.get(suffix, f"to_{suffix}"))(
+        path, **how
+    )
+    result = cli("predict", "m", path, "--top", 1)
+    assert result.rows == cli("predict", "m", "test.csv", "--top", 1, *CHOSEN[:2]).rows
+    assert "texts from 'TITLE' + 'CONTENT'" in result.err
+    assert accuracy(cli, "m", path) > 0.9
+
+
+def test_sweeps_and_encoded_corpora_pass_the_columns_on(cli, trained):
+    assert cli("encode", "train.csv", "-o", "encoded", *CHOSEN).code == 0
+    assert cli("train", "encoded", "-o", "again").code == 0
+    assert Path("again").read_bytes() == Path("m").read_bytes()
+    assert cli("sweep", "train.csv", "-o", "run", "--k", "300,all", *CHOSEN).code == 0
+    assert accuracy(cli, "run/best.model", "test.csv") > 0.9
+    assert cli("encode", "test.csv", "-o", "part").code == 0
+    result = cli("predict", "m", "part")
+    assert result.code == 1 and "--text-column title,content" in result.err
+
+
+def test_some_of_the_columns_are_refused_and_none_are_not(cli, trained):
+    pd.DataFrame({"content": TEST_TEXTS}).to_csv("some.csv", index=False)
+    result = cli("predict", "m", "some.csv")
+    assert result.code == 1 and "lacks title" in result.err
+    assert len(cli("predict", "m", "some.csv", "--text-column", "content").rows) == len(TEST_TEXTS)
+    pd.DataFrame({"text": TEST_TEXTS, "label": TEST_LABELS}).to_csv("none.csv", index=False)
+    assert accuracy(cli, "m", "none.csv") > 0.9
+
+
+def test_numbers_are_remembered_for_a_table_as_wide_with_no_header(cli):
+    frame = table(TRAIN_TEXTS, TRAIN_LABELS)
+    frame.to_csv("bare.tsv", sep="\t", index=False, header=False)
+    assert cli("train", "bare.tsv", "-o", "m", "--text-column", 1, "--label-column", 3).code == 0
+    assert accuracy(cli, "m", "bare.tsv") == 1
+    frame.set_axis(["text", "a", "label", "b"], axis=1).iloc[:, ::-1].to_csv("b.csv", index=False)
+    assert accuracy(cli, "m", "b.csv") == 1
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
+def test_flags_are_never_taken_for_the_texts(cli, trained, suffix):
+    out = f"out.{suffix}"
+    assert cli("predict", "m", "test.csv", "--carry", "title,topic", "-o", out).code == 0
+    result = cli("train", out, "-o", "again", "--label-column", "topic")
+    assert result.code == 1 and "only flags or numbers in 'review'" in result.err
+    assert "--text-column title" in result.err
+
+
+def test_a_column_of_numbers_gives_way_to_one_of_texts(cli):
+    frame = pd.DataFrame(
+        {"text": range(len(TRAIN_TEXTS)), "body": TRAIN_TEXTS, "label": TRAIN_LABELS}
+    )
+    frame.to_csv("a.csv", index=False)
+    assert "texts from 'body'" in cli("train", "a.csv", "-o", "m").err
+    frame[["text", "label"]].to_csv("b.csv", index=False)
+    assert cli("train", "b.csv", "-o", "m").code == 1
+
+
+IS_FOOD = pd.Series(TRAIN_LABELS) == "food"
+
+
+@pytest.mark.parametrize(
+    ("labels", "typed"),
+    [
+        (IS_FOOD, ("false", "true")),
+        (IS_FOOD, ("FALSE", "TRUE")),
+        (IS_FOOD, ("0", "1")),
+        (IS_FOOD.astype(float).mask(IS_FOOD.index == 3), ("0", "1")),
+        (IS_FOOD * 7, ("000", "007")),
+        (IS_FOOD * 1, ("0.0", "1.0")),
+        (IS_FOOD * 1.5, ("0", "1.50")),
+        (pd.to_datetime(IS_FOOD * 1, unit="D"), ("1970-01-01", "1970-01-02")),
+        (IS_FOOD.map({False: b"no", True: b"yes"}), (" no", "YES")),
+    ],
+)
+def test_labels_match_by_value(cli, labels, typed):
+    termsieve.train(TRAIN_TEXTS, labels).save("m")
+    pd.DataFrame({"text": TRAIN_TEXTS, "label": np.take(typed, IS_FOOD * 1)}).to_csv("a.csv")
+    assert accuracy(cli, "m", "a.csv") > 0.98
+    assert cli("vectorize", "m", "a.csv", "-o", "vectors").code == 0
+    assert pd.read_csv("vectors/rows.csv")["class"].tolist() == (IS_FOOD * 1).tolist()
+    assert cli("explain", "m", "salt", "--label", typed[1]).code == 0
+    assert cli("evaluate", "m", "a.csv", "--report", "page.html").code == 0
+
+
+def test_evaluate_fails_if_no_label_is_known(cli, trained):
+    result = cli("evaluate", "m", "test.csv", "--label-column", "label")
+    assert result.code == 1 and "knows none of these labels ('x')" in result.err
+
+
+@pytest.mark.parametrize("slip", [" sport ", "ｓｐｏｒｔ", "SPORT", "sport\u200b", "Sport\u3000"])
+def test_a_slip_in_a_label_gives_the_clean_files_result(cli, slip):
+    labels = list(TRAIN_LABELS)
+    for name in ("clean", "slip"):
+        pd.DataFrame({"label": labels, "text": TRAIN_TEXTS}).to_csv(f"{name}.csv", index=False)
+        said = cli("train", f"{name}.csv", "-o", name).err
+        labels[labels.index("sport")] = slip
+    assert f"{slip!r} as 'sport' (1)" in said
+    assert Path("slip").read_bytes() == Path("clean").read_bytes()
+    assert cli("encode", "slip.csv", "-o", "encoded").code == 0
+    terms = [cli("select", data).rows for data in ("clean.csv", "slip.csv", "encoded")]
+    assert terms[0] == terms[1] == terms[2]
+    assert cli("evaluate", "clean", "slip.csv").out == cli("evaluate", "clean", "clean.csv").out
