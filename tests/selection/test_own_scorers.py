@@ -59,6 +59,15 @@ def test_a_sweep_keeps_no_skipped_term(combine):
     assert macro_f1(scorer=common) == macro_f1(scorer="df", min_df=4) != macro_f1(scorer="df")
 
 
+def test_a_scorer_that_skips_shares_no_cell_with_one_that_keeps_every_term():
+    fixed = {"features": "words", "classifier": "nb", "k": "all", "folds": 3}
+    both, first, second = (
+        termsieve.sweep(TRAIN_TEXTS, TRAIN_LABELS, scorer=scorers, **fixed).results["macro_f1"]
+        for scorers in (["chi", frequent], "chi", frequent)
+    )
+    assert first != second and set(both) == {*first, *second}
+
+
 def test_a_scorer_that_skips_everything_is_explained():
     with pytest.raises(TermsieveError, match=r"gives xp\.skip for every term"):
         TermSelector(scorer=lambda t, xp: xp.skip).fit(COUNTS, LABELS)

@@ -14,6 +14,7 @@ class Method:
 
 
 _BAYES = "cuML, or CUDA kernels if weights differ by class or are negative"
+_LOGREG = "cuML, or scikit-learn if over two classes differ in weight"
 
 CLASSIFIERS = {
     "blend": Method("blend.fit"),
@@ -25,7 +26,7 @@ CLASSIFIERS = {
     "knn": Method("knn.fit", with_cuml="cuML"),
     "rocchio": Method("rocchio.fit"),
     "svc": Method("svc.fit", "scikit-learn", with_cuml="cuML"),
-    "logreg": Method("logreg.fit", "scikit-learn", with_cuml="cuML"),
+    "logreg": Method("logreg.fit", "scikit-learn", with_cuml=_LOGREG),
     "llsf": Method("llsf.fit", "scikit-learn"),
     "xgboost": Method("trees.fit_boosted", "XGBoost"),
     "tree": Method("trees.fit_single", "scikit-learn"),

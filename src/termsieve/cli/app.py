@@ -76,7 +76,8 @@ def run(arguments: list[str] | None = None) -> int:
         log.error("%s: %s.", error.filename or "Input or output failed", error.strerror or error)
         return SYSTEM_FAULT
     except MemoryError as error:
-        memory = "The GPU's memory" if "cupy" in type(error).__module__ else "Memory"
+        on_gpu = "cupy" in type(error).__module__ or "on the GPU" in str(error)
+        memory = "The GPU's memory" if on_gpu else "Memory"
         log.error(
             "%s ran out. Use a smaller --k or --memory, fewer --features, or another --device.",
             memory,

@@ -48,7 +48,10 @@ class Device(Protocol):
         """The class tables of the documents whose label is not negative."""
 
     def score(self, tables: ClassTables, formula: Formula, weights: np.ndarray | None) -> Array:
-        """For each term, the weighted sum of the formula over classes; with None, the maximum."""
+        """For each term, the weighted sum of the formula over classes; with None, the maximum.
+
+        It is SKIPPED if every class skips the term, and NaN if any gives no finite number.
+        """
 
     def take_columns(
         self, matrix: Csr, column_of: Array, n_terms: int, *, spend: bool = False

@@ -18,6 +18,8 @@ from termsieve.selection.scoring import score_all
 def score_terms(X: Any, y: Any, scorer: Any = "chi", **options: Any) -> np.ndarray:
     """One float64 score for each column of `X`; higher is better, and an unused column gets 0.
 
+    A column that every class skips gets minus infinity.
+
     `X` holds counts, documents by terms, as a SciPy or CuPy sparse matrix or a dense array. `y` has
     a label for each row. `scorer` is a name or a function `f(t, xp)`. The options are `combine`,
     `rho`, `alpha`, `m`, `scorer_params`, `device` and `seed`.

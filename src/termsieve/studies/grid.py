@@ -10,6 +10,7 @@ from typing import Any
 from termsieve.errors import TermsieveError, require_known
 from termsieve.learning.relevance import ignores
 from termsieve.options import Options, Recipe
+from termsieve.selection.scorers import SCORERS
 from termsieve.studies.axes import FIXED, MAX_CONFIGURATIONS, SPECS, values_of
 
 DEFAULT_AXES = {"scorer": "chi,ig,chmi,tf-chi,ichi", "k": "100,300,1000,3000,10000,all"}
@@ -61,7 +62,9 @@ class Grid:
 
 
 def keeps_every_term(recipe: Recipe) -> bool:
-    return recipe.k in ("all", "100%") and recipe.threshold is None and recipe.share is None
+    """A scorer of the user's own may skip terms, which are then left out."""
+    uncut = recipe.k in ("all", "100%") and recipe.threshold is None and recipe.share is None
+    return uncut and recipe.scorer in SCORERS
 
 
 def key_of(recipe: Recipe, names: Iterable[str] = SPECS) -> tuple[str, ...]:
