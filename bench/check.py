@@ -48,6 +48,7 @@ RUNS = {
     "agreement.py --gpu emulated": "--data .",
     "accuracy.py": "--data . --corpora iflytek --auto --trials 2 --peers usual expert fasttext",
     "defaults.py": "--data . --corpora iflytek",
+    "trust.py": "--data . --corpora iflytek reuters-r8",
     "corpora.py": "sogou-train.parquet large.parquet --megabytes 1",
     "chart.py": "--output peers.svg",
 }
