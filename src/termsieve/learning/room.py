@@ -16,11 +16,9 @@ _NEGLIGIBLE = 64 << 20
 # Rough bytes that cannot be mapped from disk, for each:
 _DIMENSION = 24  # text or term, and dimension of a dense vector
 _LSA_ENTRY = 40  # non-zero
-_SCORE = 48  # text and class, to calibrate
 
 _OTHERS: dict[str, dict[str, Any]] = {
     "--represent sparse": {"represent": "sparse"},
-    "no --calibrate": {"calibrate": False},
     "--classifier svm": {"classifier": "svm"},
 }
 
@@ -57,4 +55,4 @@ def _need(recipe: Recipe, n_docs: int, n_classes: int, on_host: bool) -> Need:
             width * _DIMENSION,
             _LSA_ENTRY * (on_host and recipe.represent == "lsa"),
         )
-    return need._replace(fixed=need.fixed + recipe.calibrate * n_docs * n_classes * _SCORE)
+    return need
