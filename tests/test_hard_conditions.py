@@ -107,7 +107,7 @@ def test_limits(monkeypatch):
     with pytest.raises(TermsieveError, match="11 bytes, and the limit is 10"):
         columns.as_texts(["a" * 10, "a" * 11])
     with pytest.raises(TermsieveError, match="100,001 classes"):
-        labels.require_classes(np.arange(100_001), 10**6)
+        labels.require_classes(np.arange(100_001), np.arange(10**6) % 100_001)
     with pytest.raises(TermsieveError, match="confusion matrix"):
         metrics.confusion_matrix(np.zeros(1, int), np.zeros(1, int), 50_000)
 

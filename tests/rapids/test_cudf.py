@@ -12,6 +12,7 @@ import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 
 from termsieve import TextClassifier, TextVectorizer, segment
+from termsieve.corpus.typed import TypedTable
 from termsieve.dataset import cudf_input
 from termsieve.dataset.counted import count_corpus
 from termsieve.dataset.source import Source
@@ -101,7 +102,7 @@ def as_rows(dataset):
     "labels", [pa.array([7, 8]), pa.array(["7", "8"]), pa.array(["7", "8"]).dictionary_encode()]
 )
 def test_cudf_reads_segmented_parquet(read, monkeypatch, labels):
-    monkeypatch.delattr(pq.ParquetFile, "iter_batches")  # what the host's reader calls
+    monkeypatch.delattr(TypedTable, "batch")  # what the host's reader calls
     assert read(SEGMENTED, labels.take([0, 1] * 12)) == (split(SEGMENTED), ["7", "8"] * 12)
 
 
@@ -128,9 +129,10 @@ def test_raw_parquet_is_read_on_the_host(read, used):
     assert not used("cudf")
 
 
-def test_labels_are_watched_as_on_the_host(read, caplog):
-    assert read(list("abcd"), ["x", " ", None, "X"]) == (split("ad"), ["x", "X"])
-    assert "differ only in spacing, width or case" in caplog.text
+def test_labels_are_watched_as_on_the_host(read):
+    assert read(list("abcd"), ["x", " ", "[]", "['y']"]) == (split("ad"), ["x", "y"])
+    with pytest.raises(TermsieveError, match="made of other labels"):
+        read(list("abc"), ["x", "y", "x|y"])
 
 
 def test_the_host_takes_over_at_text_that_is_not_utf8(read, used):
