@@ -59,6 +59,11 @@ def visible(text):
     )
 
 
+def composed(text):
+    apart = re.search("[\u0300-\u036f\u1161-\u11ff\u3099\u309a]", text)
+    return unicodedata.normalize("NFC", text) if apart else text
+
+
 def masked(text):
     """If it has anything to mask, the text with that and its markup gone."""
     parts = re.split(r"(?i)(?<=[@＠]w)(?=ww\.)", text)
@@ -140,7 +145,7 @@ def count_terms(text, lcut, *, features="words", segmented=False, stop_words=(),
     if segmented:
         words = re.sub("[\0\ud800-\udfff]", " ", text).split()
     else:
-        text = masked(visible(text))
+        text = masked(composed(visible(text)))
         text = fold(clean(openings(text) + text if "lead" in features else text))
         words = words_of(text, lcut, emoji)
     words = [word for word in words if word not in stop_words]

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import unicodedata
 from pathlib import Path
 
 import pandas as pd
@@ -181,6 +182,15 @@ def test_the_shapes_that_pandas_saves_are_named(train, orient):
 )
 def test_other_formats_are_named(train, name, cause):
     assert cause in refusal(train, name)
+
+
+def test_a_word_is_one_term_in_either_unicode_form(cli):
+    rows = cli("select", SHAPES / "nfd.csv").rows
+    assert [int(row["A"]) + int(row["B"]) for row in rows if row["term"][0] == "m" and len(row["term"]) <= 4] == [6]
+    texts = ["món phở Größe", "한국어 시험", "がっこう パン"]
+    apart = [unicodedata.normalize("NFD", text) for text in texts]
+    counts = termsieve.TextVectorizer().fit_transform(texts + apart).toarray()
+    assert (counts[:3] == counts[3:]).all()
 
 
 def test_scripts_without_spaces_need_segmenting(cli):

@@ -35,7 +35,10 @@ _ADDING: dict[str, Callable[[tuple[str, ...]], Any]] = {
     "strip": tuple,
     "features": lambda values: "+".join(dict.fromkeys("+".join(values).split("+"))),
     "fixed": ",".join,
-    "stop_words": lambda values: tuple(map(Path, values)),
+    "stop_words": lambda values: tuple(
+        Path(value).absolute() if value.startswith(".") else Path(value)  # ./zh is not the list zh
+        for value in values
+    ),
     "user_dict": lambda values: tuple(map(Path, values)),
 }
 

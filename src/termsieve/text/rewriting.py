@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from termsieve.corpus.arrow import compute, strings
 from termsieve.devices.cpu.clean import stream_of
-from termsieve.devices.cpu.invisible import INVISIBLE, without_invisibles
+from termsieve.devices.cpu.invisible import INVISIBLE, as_seen
 from termsieve.devices.cpu.masking import masked
 from termsieve.devices.text_format import END_BYTE, Texts
 from termsieve.errors import TermsieveError
@@ -37,7 +37,7 @@ class Rewriting:
 
     strip: Patterns = ()  # kept as a tuple
     join_lines: bool = False
-    mask: bool = True  # no option: it is off only in what version 0.1 stored
+    mask: bool = True  # also composes accents; no option, and off only in what 0.1 stored
     simplify: bool = False
     stem: bool = False
 
@@ -65,9 +65,9 @@ class Rewriting:
 
     def rewritten(self, texts: Texts) -> Texts:
         """The same texts in the same order."""
-        texts = without_invisibles(texts)
+        texts = as_seen(texts, compose=self.mask)
         for pattern in self.strip or ():
-            texts = _replace(texts, _as_seen(pattern), "")
+            texts = _replace(texts, _visible_pattern(pattern), "")
         if self.join_lines:
             # Twice, since a line of one character is used up by the match before it.
             for pattern in (_HYPHENATED, _WRAPPED_HAN, _WRAPPED_HAN):
@@ -90,7 +90,7 @@ class Rewriting:
         return _stem(from_strings(narrow))
 
 
-def _as_seen(pattern: str) -> str:
+def _visible_pattern(pattern: str) -> str:
     """Without the invisible characters that were pasted in with a word, as the texts now are."""
     parts = _PATTERN_PART.findall(pattern)
     is_text = [len(part) == 1 and (part.isalnum() or not part.isascii()) for part in parts]

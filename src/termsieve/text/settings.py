@@ -1,6 +1,7 @@
 """The settings that decide what a text's terms are. A model stores them whole."""
 
 import os
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -86,6 +87,7 @@ class TextSettings(Rewriting):
     ) -> "TextSettings":
         """Settings from a user's options, with the files that they name read in."""
         words = [] if stop_words is None else _read_stop_words(stop_words)
+        words = words if segmented else [unicodedata.normalize("NFC", word) for word in words]
         lines = [] if user_dict is None else lines_of(user_dict)
         return cls(
             features,

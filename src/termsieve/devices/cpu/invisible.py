@@ -1,8 +1,11 @@
-"""Texts without their invisible characters, whether those are written out or as entities.
+"""Texts as a reader sees them, which comes before all other steps.
 
-This comes before all other steps, so that each sees what a reader sees.
+Invisible characters go, whether they are written out or as entities, and a letter followed by its
+accent becomes the one character that it looks like.
 """
 
+import unicodedata
+from itertools import pairwise
 from html.entities import html5
 
 import numpy as np
@@ -41,20 +44,31 @@ _ENTITIES = np.array([list(f"&{name}".encode().ljust(32, b"\0")) for name in _NA
 _AMP, _HASH, _N = b"&#n"
 
 
-def without_invisibles(texts: Texts) -> Texts:
-    """The very same texts if they have none."""
-    once = _cut_out(texts)
-    return texts if once is texts else _cut_out(once)  # one may have stood inside an entity
+def as_seen(texts: Texts, *, compose: bool = True) -> Texts:
+    """The very same texts, if they have nothing invisible and nothing to compose."""
+    combining = np.zeros(texts.n_texts, np.bool_)
+    if (once := _cut_out(texts, combining)) is not texts:
+        texts = _cut_out(once, combining)  # one may have stood inside an entity
+    return _composed(texts, combining) if compose and np.count_nonzero(combining) else texts
 
 
-def _cut_out(texts: Texts) -> Texts:
+def _cut_out(texts: Texts, combining: Array) -> Texts:
     data, offsets = texts.trimmed()
     starts = marked_places(_mark_invisibles, data)
     stops = np.empty_like(starts)
-    if not (n := _find(data, offsets, starts, stops)):
+    if not (n := _find(data, offsets, starts, stops, combining)):
         return texts
     out = np.empty(len(data), np.uint8)
     return Texts(out[: _copy_the_rest(data, starts[:n], stops[:n], out, offsets)], offsets)
+
+
+def _composed(texts: Texts, chosen: Array) -> Texts:
+    """With the chosen texts in Unicode's form NFC."""
+    parts = [texts.data[start:stop].tobytes() for start, stop in pairwise(texts.offsets.tolist())]
+    for row in np.flatnonzero(chosen):
+        text = unicodedata.normalize("NFC", parts[row].decode(errors="surrogateescape"))
+        parts[row] = text.encode(errors="surrogateescape")
+    return Texts(np.frombuffer(b"".join(parts), np.uint8), np.cumsum([0, *map(len, parts)]))
 
 
 @loop
@@ -66,17 +80,20 @@ def _mark_invisibles(window: Array, marks: Array) -> None:
         marks[i] = (
             (a == _AMP) & (b != _N)
             | (a == 0xC2) & (b == 0xAD)
-            | (a == 0xCD)
+            | (a >= 0xCC) & (a <= 0xCD)
             | (a >= 0xD8) & (a <= 0xE1)
             | (a == 0xE2) & in_2000s
-            | (a == 0xE3) & (b == 0x85)
+            | (a == 0xE3) & ((b == 0x85) | (b == 0x82) & (c >= 0x99) & (c <= 0x9A))
             | (a >= 0xEF) & (b != 0xBC)
         )
 
 
 @loop
-def _find(data: Array, offsets: Array, starts: Array, stops: Array) -> int:
-    """Keep the `starts` of invisible characters, fill their `stops`, and count them."""
+def _find(data: Array, offsets: Array, starts: Array, stops: Array, combining: Array) -> int:
+    """Keep the `starts` of invisible characters, fill their `stops`, and count them.
+
+    `combining` gets the texts with an accent, a Hangul vowel or a kana's mark that stands apart.
+    """
     n = text = 0
     for at in starts:
         while offsets[text + 1] <= at:
@@ -85,6 +102,10 @@ def _find(data: Array, offsets: Array, starts: Array, stops: Array) -> int:
         if end:
             starts[n], stops[n] = at, end
             n += 1
+        elif data[at] >= 0xCC:
+            point = read_point(data, i64(at), offsets[text + 1])[0]
+            if 0x300 <= point < 0x370 or 0x1161 <= point < 0x1200 or 0x3099 <= point <= 0x309A:
+                combining[text] = True
     return n
 
 
