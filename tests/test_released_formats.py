@@ -32,6 +32,9 @@ def test_models_give_the_scores_they_gave(stored):
     for name, scores in expected["scores"].items():
         found = termsieve.load(stored / name).assess(expected["texts"]).scores
         assert found.ravel().tolist() == pytest.approx(scores, abs=1e-4), name
+        table = termsieve.load(stored / name).predict_table(expected["texts"], top=2)
+        rows = json.loads((stored / "tables.json").read_text("utf-8"))[name]
+        assert table.to_pylist() == [pytest.approx(row, abs=1e-4) for row in rows], name
 
 
 @each_version_with("corpus")

@@ -186,7 +186,11 @@ def test_other_formats_are_named(train, name, cause):
 
 def test_a_word_is_one_term_in_either_unicode_form(cli):
     rows = cli("select", SHAPES / "nfd.csv").rows
-    assert [int(row["A"]) + int(row["B"]) for row in rows if row["term"][0] == "m" and len(row["term"]) <= 4] == [6]
+    assert [
+        int(row["A"]) + int(row["B"])
+        for row in rows
+        if row["term"][0] == "m" and len(row["term"]) <= 4
+    ] == [6]
     texts = ["món phở Größe", "한국어 시험", "がっこう パン"]
     apart = [unicodedata.normalize("NFD", text) for text in texts]
     counts = termsieve.TextVectorizer().fit_transform(texts + apart).toarray()

@@ -5,8 +5,8 @@ accent becomes the one character that it looks like.
 """
 
 import unicodedata
-from itertools import pairwise
 from html.entities import html5
+from itertools import pairwise
 
 import numpy as np
 from numpy import ndarray as Array
