@@ -9,14 +9,27 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, get_args
 
 from termsieve.classifiers import CLASSIFIERS, KERNELS, REPRESENTATIONS, check_combination
 from termsieve.classifiers.shares import MEMBERS, parse_shares
 from termsieve.devices import DEVICES
 from termsieve.errors import TermsieveError, require_choice, require_known
-from termsieve.selection.factors import IDFS, LOCAL_FACTORS, NORMS, WEIGHTS
-from termsieve.selection.scorers import COMBINATIONS, SCORERS
+
+# The methods by name. Each stage has a table of its own with the same names.
+ScorerName = Literal[
+    "df", "tfidf", "chi", "mi", "ig", "chmi", "tf-chi", "ichi", "ic", "ic-as-worded", "bns", "odds",
+    "gss", "ngl", "dfs", "gini", "ece", "tf-xgb",
+]  # fmt: skip
+WeightName = Literal[
+    "binary", "tf", "tfidf", "tfidf-lr", "tf-chi", "tf-cv", "tf-ic", "tf-ig", "tf-gr", "tf-rf",
+    "tf-icf", "bm25", "tf-igm",
+]  # fmt: skip
+SCORERS, WEIGHTS = get_args(ScorerName), get_args(WeightName)
+COMBINATIONS = ("max", "sum", "weighted", "round-robin")
+IDFS = ("smooth", "plus-one", "plain")
+LOCAL_FACTORS = ("log", "count", "binary")
+NORMS = ("l2", "none")
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,8 @@ def trained_again():
         "d.csv --text-column text --text-column=-title --label-column 4 --split-column part",
         "d.csv --split-column part --group-column=-title --calibrate --seed 7 --min-df 0",
         "d.csv --grid grid.toml",
+        "train.csv test.csv --strip 市场 --strip=-?公司 --header yes",
+        "'t*.csv' --delimiter ,",
         "d.xlsx --sheet '2nd one' --label-column 'the topic'",
         """ "./-a  'b' $c.dat" --input-format csv --encoding gb18030""",
         "train.csv --test test.csv --k 30% --max-df 0.2 --weight bm25 --classifier knn",

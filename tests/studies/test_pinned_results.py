@@ -15,7 +15,7 @@ import pytest
 import termsieve
 from termsieve.classifiers import CLASSIFIERS
 from termsieve.dataset import sample
-from termsieve.selection.factors import WEIGHTS
+from termsieve.options import WEIGHTS
 from termsieve.selection.scorers import FORMULAS
 from termsieve.studies.identity import RESULTS
 

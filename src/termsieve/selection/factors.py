@@ -9,8 +9,6 @@ IDFS: dict[str, Function] = {
     "plus-one": lambda t, xp: t.idf,
     "plain": lambda t, xp: xp.log(t.N / t.df),
 }
-LOCAL_FACTORS = ("log", "count", "binary")
-NORMS = ("l2", "none")
 
 
 @combines("sum")
@@ -48,7 +46,6 @@ FACTORS: dict[str, Function] = {
 }
 
 TF_IGM = "tf-igm"  # no formula: it ranks the classes (see weighting.py)
-WEIGHTS = (*FACTORS, TF_IGM)
 
 
 def needs_labels(weight: str) -> bool:

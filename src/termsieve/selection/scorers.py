@@ -10,10 +10,9 @@ from typing import TypeVar
 
 from termsieve.devices.formula import Cells, Operations, Value
 from termsieve.errors import require_choice
+from termsieve.options import COMBINATIONS
 
 Scorer = TypeVar("Scorer", bound=Callable[..., Value])
-
-COMBINATIONS = ("max", "sum", "weighted", "round-robin")
 
 
 def combines(how: str) -> Callable[[Scorer], Scorer]:
@@ -143,4 +142,3 @@ _FORMULAS += [ic_as_worded, bns, odds, gss, ngl, dfs, gini, ece]
 FORMULAS = {function.__name__.replace("_", "-"): function for function in _FORMULAS}
 
 TF_XGB = "tf-xgb"  # no formula: it trains trees (see tf_xgb.py)
-SCORERS = (*FORMULAS, TF_XGB)

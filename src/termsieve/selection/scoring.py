@@ -14,9 +14,9 @@ from termsieve.devices.base import Device
 from termsieve.devices.formula import Formula, record
 from termsieve.devices.matrices import ClassTables
 from termsieve.errors import TermsieveError, require_choice
-from termsieve.options import SelectionOptions
+from termsieve.options import SCORERS, SelectionOptions
 from termsieve.selection.evidence import Evidence
-from termsieve.selection.scorers import FORMULAS, SCORERS, TF_XGB, tfidf
+from termsieve.selection.scorers import FORMULAS, TF_XGB, tfidf
 
 
 @dataclass(frozen=True)

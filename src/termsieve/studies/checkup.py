@@ -18,9 +18,8 @@ from termsieve.dataset.source import Source
 from termsieve.devices.base import Device
 from termsieve.devices.sparse import to_scipy
 from termsieve.learning.training import fit_model
-from termsieve.options import Recipe
+from termsieve.options import WEIGHTS, Recipe
 from termsieve.selection.evidence import Evidence
-from termsieve.selection.factors import WEIGHTS
 from termsieve.selection.ranking import rank
 from termsieve.selection.scorers import FORMULAS
 from termsieve.selection.scoring import score_all

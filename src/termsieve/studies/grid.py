@@ -9,8 +9,7 @@ from typing import Any
 
 from termsieve.errors import TermsieveError, require_known
 from termsieve.learning.relevance import ignores
-from termsieve.options import Options, Recipe
-from termsieve.selection.scorers import SCORERS
+from termsieve.options import SCORERS, Options, Recipe
 from termsieve.studies.axes import FIXED, MAX_CONFIGURATIONS, SPECS, values_of
 
 DEFAULT_AXES = {"scorer": "chi,ig,chmi,tf-chi,ichi", "k": "100,300,1000,3000,10000,all"}

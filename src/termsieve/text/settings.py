@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from termsieve.checks import expect
 from termsieve.devices.text_format import FEATURES
 from termsieve.errors import TermsieveError, require_choice
 from termsieve.options import TextOptions, flag_of
@@ -65,6 +66,7 @@ class TextSettings(Rewriting):
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "TextSettings":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        expect(stored.keys() >= set(CHOSEN), "the text settings")
         found = replace(cls(**stored), mask=bool(stored.get("mask")))  # absent in version 0.1
         stop_words = _as_stop_words(map(str, found.stop_words), segmented=found.segmented)
         entries = [(visible(str(word)).strip(), n) for word, n in found.user_dict]
