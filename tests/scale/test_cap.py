@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from examples import TRAIN_LABELS, TRAIN_TEXTS, random_counts
+from examples import TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
 from termsieve import memory
@@ -21,10 +21,14 @@ from termsieve.dataset import counted
 from termsieve.devices import get_device
 from termsieve.devices.matrices import Weighting
 from termsieve.devices.sparse import counts_from
-from termsieve.options import ClassifierOptions
+from termsieve.options import ClassifierOptions, SelectionOptions
+from termsieve.selection.evidence import Evidence
+from termsieve.selection.ranking import rank
+from termsieve.selection.scoring import score_all
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads a process's memory from /proc")
 
+COMPILING_BYTES = 200e6  # which a first run would add
 COMMANDS = {
     "train": "train {data} -o {out}",
     "evaluate": "evaluate {model} {data} --report {out}",
@@ -32,11 +36,11 @@ COMMANDS = {
 }
 
 
-def write_corpus(path, n_texts, n_chars):
+def write_corpus(path, n_texts, n_chars, run=20):
     """The sample, and then texts of its characters in runs from anywhere."""
     pool = np.array(list(re.sub(r"[\s\"]", " ", "".join(TRAIN_TEXTS))))
-    starts = np.random.default_rng(0).integers(len(pool) - 20, size=(n_texts, n_chars // 20, 1))
-    made = (pool[(own + np.arange(20)).ravel()].tobytes().decode("utf-32-le") for own in starts)
+    starts = np.random.default_rng(0).integers(len(pool) - run, size=(n_texts, n_chars // run, 1))
+    made = (pool[(own + np.arange(run)).ravel()].tobytes().decode("utf-32-le") for own in starts)
     with path.open("w", encoding="utf-8") as file:
         file.write("label,text\n")
         for i, text in enumerate([*(text.replace('"', "") for text in TRAIN_TEXTS), *made]):
@@ -46,7 +50,7 @@ def write_corpus(path, n_texts, n_chars):
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    """A model, and corpora of about 48 MB. Each command has run, so that its loops are compiled."""
+    """A model, and corpora of 47 and 94 MB. Each command has run, so that its loops are compiled."""
     folder = tmp_path_factory.mktemp("cap")
     small, model = write_corpus(folder / "small.csv", 2000, 400), folder / "train"
     for name, command in COMMANDS.items():
@@ -55,7 +59,7 @@ def files(tmp_path_factory):
     return {
         "model": model,
         "one text": write_corpus(folder / "one.csv", 1, n_chars),
-        "many texts": write_corpus(folder / "many.csv", n_chars // 1000, 1000),
+        "many texts": write_corpus(folder / "many.csv", 2 * n_chars // 1000, 1000, run=8),
     }
 
 
@@ -72,7 +76,8 @@ def test_500_mb_hold_with_64_threads(files, tmp_path, command, corpus):
         status = Path(f"/proc/{process.pid}/status").read_text()
         peak = max([peak, *map(int, re.findall(r"RssAnon:\s*(\d+)", status))])
         time.sleep(0.005)
-    assert process.returncode == 0 and 50e6 < peak * 1024 < 500e6
+    room = 500e6 - COMPILING_BYTES * (corpus == "many texts")
+    assert process.returncode == 0 and 50e6 < peak * 1024 < room
 
 
 def traced_peak(work):
@@ -102,18 +107,15 @@ def test_vectors_need_not_fit(files, all_on_disk, monkeypatch):
     assert (found[0][[-1]] != model.vectorize(texts[:1])).nnz == 0 < found[0][[-1]].nnz
 
 
-def test_round_robin_takes_little_more_than_other_rankings(all_on_disk, monkeypatch):
+def test_round_robin_holds_nothing_for_each_term_and_class(all_on_disk, monkeypatch):
     monkeypatch.setattr("termsieve.selection.by_class._BLOCK_CELLS", 1 << 12)
-    monkeypatch.setattr("termsieve.devices.cpu.scoring._BLOCK_CELLS", 1 << 14)
-    matrix, labels = random_counts(4000, 3000, 200, length=300)
-    rows = np.split(matrix.indices, matrix.indptr[1:-1])
-    texts = [" ".join(f"w{term}" for term in row) for row in rows]
-
-    def peak(combine):
-        options = {"combine": combine, "k": 1000, "features": "words", "device": "cpu"}
-        return traced_peak(lambda: termsieve.select_terms(texts, labels, **options))
-
-    assert peak("round-robin") < 1.2 * peak("max")
+    cpu, labels = get_device("cpu"), np.arange(1000, dtype=np.int32)
+    matrix = np.random.default_rng(0).random((1000, 3000)) < 0.2
+    evidence = Evidence.gather(counts_from(matrix.astype(np.int32), cpu), labels, cpu)
+    options = SelectionOptions(scorer="chi", combine="round-robin", k=2000)
+    scores, ranked = score_all(evidence, options), []
+    peak = traced_peak(lambda: ranked.append(rank(evidence, scores, options)))
+    assert len(set(ranked[0])) == 2000 and peak < 4 * matrix.sum()
 
 
 def problem_for(classifier, n_docs, n_classes):
