@@ -50,7 +50,7 @@ def write_corpus(path, n_texts, n_chars, run=20):
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    """A model, and corpora of 47 and 94 MB. Each command has run, so that its loops are compiled."""
+    """A model, and corpora of 47 and 94 MB. Each command has run and compiled its loops."""
     folder = tmp_path_factory.mktemp("cap")
     small, model = write_corpus(folder / "small.csv", 2000, 400), folder / "train"
     for name, command in COMMANDS.items():
