@@ -20,7 +20,7 @@ from reference import count_terms, jieba_with
 from sklearn.svm import LinearSVC
 
 import termsieve
-from termsieve.devices import get_device
+from termsieve.backends.devices import get_device
 
 FEATURES = "words+chars+bigrams"
 RECIPE = {"features": "words", "scorer": "chi", "k": 20_000, "weight": "tfidf", "classifier": "svm"}

@@ -19,8 +19,8 @@ import numpy as np
 import pyarrow as pa
 
 from termsieve import segment
-from termsieve.dataset import sample
-from termsieve.threads import thread_count
+from termsieve.core.threads import thread_count
+from termsieve.data import sample
 
 HERE = Path(__file__).resolve().parent
 EMULATED = HERE.parent / "tests/emulator/run"

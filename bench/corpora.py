@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from termsieve.atomic import atomic_write
-from termsieve.corpus import read_corpus
-from termsieve.threads import thread_map
+from termsieve.core.atomic import atomic_write
+from termsieve.core.threads import thread_map
+from termsieve.io.reading import read_corpus
 
 PART_BYTES = 16_000_000
 BYTES_PER_INVENTED_WORD = 400  # half of these words are new to the corpus

@@ -11,12 +11,12 @@ from statistics import fmean
 
 from accuracy import corpus_names, print_row
 
-from termsieve.dataset.source import Source
-from termsieve.learning.training import count_for
-from termsieve.options import Recipe, flag_of
-from termsieve.studies.auto.moves import ALL_FEATURES
-from termsieve.studies.auto.trials import Candidate, Trials
+from termsieve.core.options import Recipe, flag_of
+from termsieve.model.training import count_for
+from termsieve.store.sources import Source
 from termsieve.text.settings import text_settings
+from termsieve.tuning.auto import ALL_FEATURES
+from termsieve.tuning.trials import Candidate, Trials
 
 ALTERNATIVES = [
     {},

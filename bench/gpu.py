@@ -29,17 +29,17 @@ import pyarrow.parquet as pq
 from timing import TERMSIEVE, Timing, host, time_call, time_process
 
 from termsieve import TermsieveError, load
-from termsieve.atomic import atomic_write
-from termsieve.dataset import sample
-from termsieve.dataset.counted import count_corpus
-from termsieve.dataset.source import Source
-from termsieve.devices import get_device
-from termsieve.devices.formula import record
-from termsieve.devices.sparse import to_cupy
-from termsieve.learning.training import fit_model
-from termsieve.options import Recipe
-from termsieve.selection.scorers import FORMULAS
-from termsieve.text.columns import as_texts
+from termsieve.backends.devices import get_device
+from termsieve.backends.formula import record
+from termsieve.backends.sparse import to_cupy
+from termsieve.core.atomic import atomic_write
+from termsieve.core.options import Recipe
+from termsieve.data import sample
+from termsieve.features.scorers import FORMULAS
+from termsieve.io.arrow import as_texts
+from termsieve.model.training import fit_model
+from termsieve.store.dataset import count_corpus
+from termsieve.store.sources import Source
 from termsieve.text.counting import count_all
 from termsieve.text.settings import TextSettings
 

@@ -23,18 +23,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy import stats
 
-from termsieve.dataset.counted import Dataset, count_corpus
-from termsieve.dataset.folds import copy_groups, stratified_folds
-from termsieve.dataset.source import Source
-from termsieve.devices import get_device
-from termsieve.learning.heads import fit_head
-from termsieve.learning.word_vectors import train_vectors
-from termsieve.model.head import PlacedHead
-from termsieve.model.metrics import confusion_matrix, summarize
-from termsieve.options import Recipe
-from termsieve.selection.evidence import keep_columns
-from termsieve.selection.ranking import rank
-from termsieve.selection.scoring import score_all
+from termsieve.backends.devices import get_device
+from termsieve.core.options import Recipe
+from termsieve.features.dense import train_vectors
+from termsieve.features.scoring import keep_columns, score_all
+from termsieve.features.selection import rank
+from termsieve.model.evaluation import confusion_matrix, summarize
+from termsieve.model.fitting import fit_head
+from termsieve.model.predictor import HeadOnDevice
+from termsieve.model.validation import copy_groups, stratified_folds
+from termsieve.store.dataset import Dataset, count_corpus
+from termsieve.store.sources import Source
 from termsieve.text.settings import text_settings
 
 # Every setting is spelt out, so that a change of the package's defaults changes no result.
@@ -91,7 +90,7 @@ class Split:
             scores = score_all(self.evidence, options)
             self._rankings[key] = rank(self.evidence, scores, options)
         columns, device = self._rankings[key][: int(recipe.k)], self.train.device
-        head = PlacedHead(fit_head(self.train, self.evidence, columns, recipe), device)
+        head = HeadOnDevice(fit_head(self.train, self.evidence, columns, recipe), device)
         scores = head.classify(head.weigh(keep_columns(self.test.counts, columns, device)))
         return confusion_matrix(self.test.labels, scores.argmax(axis=1), scores.shape[1])
 

@@ -21,7 +21,7 @@ import pyarrow as pa
 from timing import TERMSIEVE, Timing, host, watch_process
 
 import termsieve
-from termsieve.options import parse_size
+from termsieve.core.options import parse_size
 
 TRAIN = ["--features", "words", "--k", 20_000, "--classifier", "svm"]
 SWEEP = "--features words --scorer chi,tf-chi,ig,df --classifier svm --weight tfidf,tfidf-lr"

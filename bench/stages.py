@@ -20,11 +20,11 @@ from sklearn.svm import LinearSVC
 from timing import TERMSIEVE, host, time_call, time_process
 
 import termsieve
+from termsieve.backends.devices import get_device
 from termsieve.classifiers.base import Problem, fit_classifier
-from termsieve.devices import get_device
-from termsieve.devices.matrices import Csr
-from termsieve.options import ClassifierOptions
-from termsieve.text.columns import as_texts
+from termsieve.core.matrices import Csr
+from termsieve.core.options import ClassifierOptions
+from termsieve.io.arrow import as_texts
 from termsieve.text.counting import count_all
 from termsieve.text.settings import TextSettings
 

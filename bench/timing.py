@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from termsieve.threads import thread_count
+from termsieve.core.threads import thread_count
 
 TERMSIEVE = (sys.executable, "-m", "termsieve")
 # Starts a command from a small process: a child's peak memory includes its parent's at the fork.

@@ -1,12 +1,13 @@
 """One behaviour suite runs on the CPU, on the emulated GPU and on a real one."""
 
+import re
 import sys
 from contextlib import contextmanager
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from termsieve import devices
+from termsieve.backends import devices
 
 settings.register_profile(
     "seeded",
@@ -26,7 +27,7 @@ def forget_devices():
 
 
 def _swap_gpu_modules(incoming):
-    names = [name for name in sys.modules if name.startswith("termsieve.devices.gpu")]
+    names = [name for name in sys.modules if re.match(r"termsieve\..*[._]gpu\b", name)]
     outgoing = {name: sys.modules.pop(name) for name in names}
     sys.modules.update(incoming)
     forget_devices()

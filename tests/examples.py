@@ -7,8 +7,8 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy import sparse
 
-from termsieve.dataset import sample
-from termsieve.text.columns import as_texts
+from termsieve.data import sample
+from termsieve.io.arrow import as_texts
 from termsieve.text.counting import count_all
 from termsieve.text.settings import TextSettings
 

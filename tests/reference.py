@@ -12,7 +12,7 @@ from itertools import accumulate, pairwise
 
 from reference_masks import mask
 
-from termsieve.devices.cpu.clean import ENTITIES, TAGS
+from termsieve.text.markup import ENTITIES, TAGS
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")

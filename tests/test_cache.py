@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from termsieve.cache import cached_arrays
+from termsieve.core.archive import cached_arrays
 
 
 @pytest.fixture

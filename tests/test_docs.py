@@ -10,7 +10,7 @@ from examples import TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
 from termsieve.cli.app import app, run
-from termsieve.dataset import sample
+from termsieve.data import sample
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])

@@ -7,17 +7,18 @@ import sys
 import numpy as np
 import pytest
 
-from termsieve import memory
-from termsieve.dataset import labels
-from termsieve.errors import TermsieveError
-from termsieve.model import metrics
-from termsieve.text import columns
+from termsieve.core import memory
+from termsieve.core.archive import write_archive
+from termsieve.core.errors import TermsieveError
+from termsieve.io import arrow
+from termsieve.model import evaluation
+from termsieve.store import targets
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 
 FULL_DISK = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))\n"
 LOOP = """
-from termsieve.devices.cpu.jit import loop
+from termsieve.backends.cpu.jit import loop
 @loop
 def double(x):
     return 2 * x
@@ -41,7 +42,7 @@ def test_a_kill_leaves_the_earlier_file(tmp_path):
     (path := tmp_path / "out").write_bytes(b"old")
     script = """
 import sys, time
-from termsieve.atomic import atomic_write
+from termsieve.core.atomic import atomic_write
 with atomic_write(sys.argv[1]) as file:
     file.write(bytes(100_000))
     print(flush=True)
@@ -60,8 +61,9 @@ def test_a_full_disk_leaves_the_earlier_files(tmp_path):
         (tmp_path / name).write_bytes(b"old")
     script = """
 import pathlib, sys, numpy
-from termsieve.archive import write_archive
-from termsieve.corpus import arrow, write_table
+from termsieve.core.archive import write_archive
+from termsieve.io import arrow
+from termsieve.io.writing import write_table
 numbers = numpy.arange(9999)
 for path in pathlib.Path(sys.argv[1]).iterdir():
     try:
@@ -91,7 +93,7 @@ def test_loops_compile_where_they_cannot_be_cached(tmp_path, trouble):
 def test_two_first_runs_at_once(tmp_path):
     table = """
 import numpy, sys
-from termsieve.cache import cached_arrays
+from termsieve.core.archive import cached_arrays
 assert cached_arrays("test", 1, lambda: {"n": numpy.arange(10**6)})["n"][-1] == 10**6 - 1
 print("numba" in sys.modules)
 """
@@ -103,13 +105,13 @@ print("numba" in sys.modules)
 
 
 def test_limits(monkeypatch):
-    monkeypatch.setattr(columns, "MAX_TEXT_BYTES", 10)
+    monkeypatch.setattr(arrow, "MAX_TEXT_BYTES", 10)
     with pytest.raises(TermsieveError, match="11 bytes, and the limit is 10"):
-        columns.as_texts(["a" * 10, "a" * 11])
+        arrow.as_texts(["a" * 10, "a" * 11])
     with pytest.raises(TermsieveError, match="100,001 classes"):
-        labels.require_classes(np.arange(100_001), np.arange(10**6) % 100_001)
+        targets.require_classes(np.arange(100_001), np.arange(10**6) % 100_001)
     with pytest.raises(TermsieveError, match="confusion matrix"):
-        metrics.confusion_matrix(np.zeros(1, int), np.zeros(1, int), 50_000)
+        evaluation.confusion_matrix(np.zeros(1, int), np.zeros(1, int), 50_000)
 
 
 def test_spilling_needs_no_call_that_only_unix_has(monkeypatch, tmp_path):
@@ -118,3 +120,10 @@ def test_spilling_needs_no_call_that_only_unix_has(monkeypatch, tmp_path):
     monkeypatch.delenv("TERMSIEVE_SCRATCH", raising=False)
     with memory.limited(memory.Budget(memory.default_cap(), 0, 1 << 20, tmp_path)):
         assert not memory.zeros(memory.SMALL_BYTES, np.uint8).any() and not memory.budget().held
+
+
+def test_windows_writes_the_same_archive(monkeypatch, tmp_path):
+    for platform in ("linux", "win32"):
+        monkeypatch.setattr(sys, "platform", platform)
+        write_archive(tmp_path / platform, {}, {"n": np.arange(3)})
+    assert (tmp_path / "linux").read_bytes() == (tmp_path / "win32").read_bytes()

@@ -8,9 +8,20 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from termsieve.devices.cpu.jit import loop
-from termsieve.devices.cpu.jit.lanes import above, any_lane, equal, greatest, least, load, store
-from termsieve.devices.cpu.jit.simd import SCAN_BYTES, copy_and_find, load_four, prefetch
+from termsieve.backends.cpu.jit import loop
+from termsieve.backends.cpu.jit.simd import (
+    SCAN_BYTES,
+    above,
+    any_lane,
+    copy_and_find,
+    equal,
+    greatest,
+    least,
+    load,
+    load_four,
+    prefetch,
+    store,
+)
 
 
 class Scaled(NamedTuple):
@@ -86,7 +97,7 @@ def test_machine_code_is_kept_until_anything_that_it_uses_changes(tmp_path):
     (tmp_path / "main.py").write_text("""
 import sys
 from helper import shifted
-from termsieve.devices.cpu.jit import loop
+from termsieve.backends.cpu.jit import loop
 @loop
 def run(x):
     return shifted(x)
@@ -96,7 +107,7 @@ print(run(1), "compiled" if "numba" in sys.modules else "loaded")
     def run(table, expression):
         (tmp_path / "helper.py").write_text(f"""
 import numpy
-from termsieve.devices.cpu.jit import inner
+from termsieve.backends.cpu.jit import inner
 TABLE = numpy.array({table})
 @inner
 def shifted(x):

@@ -7,14 +7,14 @@ import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS, counted, random_counts
 
 import termsieve
-from termsieve.dataset.counted import count_corpus
-from termsieve.dataset.folds import copy_groups, stratified_folds
-from termsieve.dataset.source import Source
-from termsieve.devices import get_device
-from termsieve.devices.matrices import offsets_of
-from termsieve.errors import TermsieveError
-from termsieve.learning import training
-from termsieve.options import Recipe
+from termsieve.backends.devices import get_device
+from termsieve.core.errors import TermsieveError
+from termsieve.core.matrices import offsets_of
+from termsieve.core.options import Recipe
+from termsieve.model import training
+from termsieve.model.validation import copy_groups, stratified_folds
+from termsieve.store.dataset import count_corpus
+from termsieve.store.sources import Source
 from termsieve.text.settings import TextSettings
 
 PINNED = {"features": "words", "scorer": "chi", "k": "all", "classifier": "svm", "device": "cpu"}
@@ -65,7 +65,7 @@ def test_a_stop_list_saved_on_windows(tmp_path):
 
 
 def test_a_dictionary_holds_for_any_number_of_workers(monkeypatch):
-    monkeypatch.setattr("termsieve.text.segment.PIECE_BYTES", 100)
+    monkeypatch.setattr("termsieve.text.tokens.PIECE_BYTES", 100)
     for n_threads in "14":
         monkeypatch.setenv("TERMSIEVE_THREADS", n_threads)
         tokens = termsieve.segment(["北京天安门"] * 200, user_dict=["北京天安门"])
@@ -94,7 +94,7 @@ def test_small_classes_are_protected_by_default():
 
 
 def test_the_same_model_at_any_thread_count(monkeypatch, tmp_path):
-    monkeypatch.setattr("termsieve.devices.cpu.counter.PIECE_BYTES", 1000)
+    monkeypatch.setattr("termsieve.text.counter_cpu.PIECE_BYTES", 1000)
     for n_threads in "14":
         monkeypatch.setenv("TERMSIEVE_THREADS", n_threads)
         trained(k=500).save(tmp_path / n_threads)

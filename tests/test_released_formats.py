@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import termsieve
-from termsieve.studies.identity import RESULTS
+from termsieve.tuning.identity import RESULTS
 
 
 def each_version_with(name):

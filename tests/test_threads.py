@@ -12,9 +12,9 @@ import pytest
 from examples import TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
-from termsieve import machine, memory
-from termsieve.devices.text_format import Texts
-from termsieve.threads import interruptibly, thread_count, thread_map
+from termsieve.core import machine, memory
+from termsieve.core.texts import Texts
+from termsieve.core.threads import interruptibly, thread_count, thread_map
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 
@@ -160,7 +160,7 @@ def test_ctrl_c_stops_threads_within_threads_however_early(monkeypatch, listenin
 def test_python_exits_after_the_begun_items_of_an_unfinished_map():
     script = """
 import threading, time
-from termsieve.threads import thread_map
+from termsieve.core.threads import thread_map
 begun = threading.Event()
 def work(n):
     if n == 1:
@@ -211,7 +211,7 @@ def model(tmp_path_factory):
 
 @posix
 @pytest.mark.parametrize(
-    "within", ["Loop.digest", "target_machine", "termsieve.devices.cpu.counter.<module>"]
+    "within", ["Loop.digest", "target_machine", "termsieve.backends.cpu.device.<module>"]
 )
 def test_a_fork_during_another_threads_first_prediction(model, within):
     done = subprocess.run([sys.executable, "-c", FORK, model, within], capture_output=True)

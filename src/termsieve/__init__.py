@@ -6,43 +6,45 @@ Each name is imported on first use, so `import termsieve` loads no NumPy, scikit
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from termsieve.core import machine  # noqa: F401 (its hooks for a fork must precede slow imports)
+
 if TYPE_CHECKING:
-    from termsieve.dataset.encoding import encode as encode
-    from termsieve.errors import TermsieveError as TermsieveError
+    from termsieve.api import train as train
+    from termsieve.core.errors import TermsieveError as TermsieveError
     from termsieve.estimators import TermSelector as TermSelector
     from termsieve.estimators import TermWeighter as TermWeighter
     from termsieve.estimators import TextClassifier as TextClassifier
     from termsieve.estimators import TextVectorizer as TextVectorizer
-    from termsieve.learning.matrix_input import score_terms as score_terms
-    from termsieve.learning.term_lists import select_terms as select_terms
-    from termsieve.model.fitted import Model as Model
+    from termsieve.features.scorers import combines as combines
+    from termsieve.features.term_lists import score_terms as score_terms
+    from termsieve.features.term_lists import select_terms as select_terms
+    from termsieve.model.predictor import Model as Model
     from termsieve.model.storage import load as load
-    from termsieve.scale.encoded import EncodedCorpus as EncodedCorpus
-    from termsieve.scale.resources import resources as resources
-    from termsieve.selection.scorers import combines as combines
-    from termsieve.studies.sweeping import sweep as sweep
-    from termsieve.studies.train import train as train
-    from termsieve.text.segment import segment as segment
+    from termsieve.store.encoded import EncodedCorpus as EncodedCorpus
+    from termsieve.store.encoding import encode as encode
+    from termsieve.store.resources import resources as resources
+    from termsieve.text.tokens import segment as segment
+    from termsieve.tuning.sweeping import sweep as sweep
 
 __version__ = "0.2.0"
 
 _HOMES = {
-    "EncodedCorpus": "scale.encoded",
-    "Model": "model.fitted",
+    "EncodedCorpus": "store.encoded",
+    "Model": "model.predictor",
     "TermSelector": "estimators",
     "TermWeighter": "estimators",
-    "TermsieveError": "errors",
+    "TermsieveError": "core.errors",
     "TextClassifier": "estimators",
     "TextVectorizer": "estimators",
-    "combines": "selection.scorers",
-    "encode": "dataset.encoding",
+    "combines": "features.scorers",
+    "encode": "store.encoding",
     "load": "model.storage",
-    "resources": "scale.resources",
-    "score_terms": "learning.matrix_input",
-    "segment": "text.segment",
-    "select_terms": "learning.term_lists",
-    "sweep": "studies.sweeping",
-    "train": "studies.train",
+    "resources": "store.resources",
+    "score_terms": "features.term_lists",
+    "segment": "text.tokens",
+    "select_terms": "features.term_lists",
+    "sweep": "tuning.sweeping",
+    "train": "api",
 }
 __all__ = list(_HOMES)
 

@@ -11,19 +11,16 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from termsieve.dataset.source import Source
-from termsieve.devices import get_device
-from termsieve.devices.matrices import Csr
-from termsieve.devices.sparse import counts_from, is_cupy_sparse, to_scipy, to_sparse_like
-from termsieve.learning.matrix_input import device_for, matrix_evidence
-from termsieve.options import SelectionOptions, TextOptions, TrainOptions, WeightOptions
-from termsieve.selection.cutoffs import within_df_limits
-from termsieve.selection.evidence import Evidence, keep_columns
-from termsieve.selection.factors import needs_labels
-from termsieve.selection.ranking import choose
-from termsieve.selection.scoring import score_all
-from termsieve.selection.weighting import fit_weighting
-from termsieve.studies.train import train_on
+from termsieve.api import train_on
+from termsieve.backends.devices import get_device
+from termsieve.backends.sparse import counts_from, is_cupy_sparse, to_scipy, to_sparse_like
+from termsieve.core.matrices import Csr
+from termsieve.core.options import SelectionOptions, TextOptions, TrainOptions, WeightOptions
+from termsieve.features.scoring import TermStatistics, keep_columns, score_all
+from termsieve.features.selection import choose, within_df_limits
+from termsieve.features.term_lists import device_for, matrix_evidence
+from termsieve.features.weights import fit_weighting, needs_labels
+from termsieve.store.sources import Source
 from termsieve.text.counting import KnownTerms, count_all
 from termsieve.text.settings import text_settings
 
@@ -115,7 +112,7 @@ class TextVectorizer(TextOptions, _TakesTexts, TransformerMixin, BaseEstimator):
         source, settings = Source.of_texts(X), text_settings(self.check())
         device = get_device(self.device, source.n_bytes)
         counts, vocabulary = count_all(source.texts(), settings, device)
-        doc_freq = Evidence.gather(counts, np.zeros(counts.n_docs, np.int32), device).doc_freq
+        doc_freq = TermStatistics.gather(counts, np.zeros(counts.n_docs, np.int32), device).doc_freq
         columns = within_df_limits(doc_freq, counts.n_docs, SelectionOptions())
         terms = vocabulary.spell(columns)
         order = terms.order()
@@ -167,7 +164,7 @@ class TermWeighter(
         if needs_labels(self.weight):
             evidence = matrix_evidence(X, _labels(y), device)
         else:
-            evidence = Evidence.gather(
+            evidence = TermStatistics.gather(
                 counts_from(X, device), np.zeros(X.shape[0], np.int32), device
             )
         self.weighting_ = fit_weighting(evidence, np.arange(X.shape[1]), self)

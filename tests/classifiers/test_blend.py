@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.svm import LinearSVC
 
 from termsieve import TextClassifier
-from termsieve.errors import TermsieveError
+from termsieve.core.errors import TermsieveError
 
 TWO_LABELS = [label == TRAIN_LABELS[0] for label in TRAIN_LABELS]
 

@@ -20,12 +20,13 @@ from threadpoolctl import threadpool_limits
 
 import termsieve
 from termsieve import TermsieveError, TextClassifier
-from termsieve.classifiers import CLASSIFIERS, REPRESENTATIONS, boosting, mlp, trees
+from termsieve.backends.devices import get_device
+from termsieve.classifiers import mlp, trees
 from termsieve.classifiers.base import Problem, fit_classifier
-from termsieve.devices import get_device
-from termsieve.devices.matrices import Csr, dense_rows
-from termsieve.learning import representations
-from termsieve.options import ClassifierOptions
+from termsieve.classifiers.registry import CLASSIFIERS
+from termsieve.core.matrices import Csr, dense_rows
+from termsieve.core.options import REPRESENTATIONS, ClassifierOptions
+from termsieve.features import dense
 
 CPU = get_device("cpu")
 COUNTING = [name for name, method in CLASSIFIERS.items() if method.needs_counts]
@@ -53,7 +54,7 @@ trained = cache(train)
 @pytest.fixture(autouse=True, scope="module")
 def _word_vectors_once_a_device():
     """They would be the same for every classifier, and take most of the time."""
-    train_vectors, known = representations.train_vectors, {}
+    train_vectors, known = dense.train_vectors, {}
 
     def remembered(dataset, *settings):
         if (name := dataset.device.name) not in known:
@@ -61,7 +62,7 @@ def _word_vectors_once_a_device():
         return known[name]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(representations, "train_vectors", remembered)
+        patch.setattr(dense, "train_vectors", remembered)
         yield
 
 
@@ -119,9 +120,9 @@ def test_xgboost_never_falls_back_in_silence(emulated, monkeypatch):
 def test_a_new_booster_knows_where_it_will_train():
     data = xgboost.DMatrix(np.eye(4), [0, 1, 0, 1])
     booster = xgboost.Booster({"device": "cuda"}, [data])
-    before = boosting.device_of(booster)
+    before = trees.device_of(booster)
     booster.update(data, 0)
-    assert before == boosting.device_of(booster)
+    assert before == trees.device_of(booster)
 
 
 @pytest.mark.parametrize("name", COUNTING)
@@ -185,7 +186,7 @@ class TestExports:
         return special.softmax(scores / 2 if scores.shape[1] == 2 else scores, axis=1)
 
     def test_xgboost(self, n_classes):
-        theirs = xgboost.XGBClassifier(n_estimators=trees.ROUNDS, n_jobs=1, **boosting.SETTINGS)
+        theirs = xgboost.XGBClassifier(n_estimators=trees.ROUNDS, n_jobs=1, **trees.SETTINGS)
         theirs.fit(self.train, self.labels, sample_weight=self.weights)
         assert_allclose(self.chances("xgboost"), theirs.predict_proba(self.test), atol=1e-5)
 

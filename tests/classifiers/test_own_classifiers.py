@@ -11,8 +11,8 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from termsieve.classifiers.base import Problem, fit_classifier
-from termsieve.devices.matrices import Csr
-from termsieve.options import ClassifierOptions
+from termsieve.core.matrices import Csr
+from termsieve.core.options import ClassifierOptions
 
 
 def make_data(n_docs, n_classes, **options):

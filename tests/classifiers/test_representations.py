@@ -10,10 +10,10 @@ from examples import TRAIN_LABELS, TRAIN_TEXTS, counted, shuffled_texts
 from numpy.testing import assert_allclose, assert_array_equal
 
 from termsieve import TermsieveError, TextClassifier
-from termsieve.dataset.counted import count_corpus
-from termsieve.dataset.source import Source
-from termsieve.devices import get_device
-from termsieve.learning.word_vectors import Sentences, train_vectors
+from termsieve.backends.devices import get_device
+from termsieve.features.dense import Sentences, train_vectors
+from termsieve.store.dataset import count_corpus
+from termsieve.store.sources import Source
 from termsieve.text.settings import TextSettings
 
 CPU = get_device("cpu")

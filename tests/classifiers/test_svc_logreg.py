@@ -11,10 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from termsieve.classifiers import KERNELS, logreg, svc
+from termsieve.backends.devices import get_device
+from termsieve.classifiers import regression, svc
 from termsieve.classifiers.base import Problem
-from termsieve.devices import get_device
-from termsieve.options import ClassifierOptions
+from termsieve.core.options import KERNELS, ClassifierOptions
 
 
 def problem_of(device, train, labels):
@@ -100,7 +100,7 @@ def test_logreg_reaches_the_optimum(device, n_classes, class_weight, cost):
 
 
 def test_logreg_says_when_it_stops_early(monkeypatch, caplog, recwarn):
-    monkeypatch.setattr(logreg, "MAX_STEPS", 2)
+    monkeypatch.setattr(regression, "MAX_STEPS", 2)
     scores_of(get_device("cpu"), *make_data(50, 3), classifier="logreg")
     assert "before it had converged" in caplog.text
     assert not recwarn.list

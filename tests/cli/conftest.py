@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from termsieve.cli.app import run
-from termsieve.dataset.sample import TRAIN
+from termsieve.data.sample import TRAIN
 
 RECIPE = "--features words --scorer chi --k all --weight tfidf --classifier svm --device cpu"
 

@@ -11,10 +11,11 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 import termsieve
-from termsieve.corpus import batch, read_corpus
-from termsieve.dataset.sample import TEST, TRAIN
-from termsieve.devices import get_device
-from termsieve.model import head
+from termsieve.backends.devices import get_device
+from termsieve.data.sample import TEST, TRAIN
+from termsieve.io import arrow
+from termsieve.io.reading import read_corpus
+from termsieve.model import predictor
 
 WORDS = ("--features", "words")
 
@@ -74,8 +75,8 @@ def test_top_and_min_confidence(cli, models):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet", "xlsx"])
 def test_carried_columns_stay_with_their_rows(cli, model, monkeypatch, suffix):
-    monkeypatch.setattr(batch, "BATCH_BYTES", 500)
-    monkeypatch.setattr(head, "_BLOCK_SCORES", 12)
+    monkeypatch.setattr(arrow, "BATCH_BYTES", 500)
+    monkeypatch.setattr(predictor, "_BLOCK_SCORES", 12)
     out = f"out.{suffix}"
     assert cli("predict", model, TEST, "--carry", "text", "-o", out).code == 0
     parts = list(read_corpus(out, labelled=True, label_column="predicted"))

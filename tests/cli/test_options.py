@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import termsieve
-from termsieve.dataset.sample import TEST, TRAIN
+from termsieve.data.sample import TEST, TRAIN
 
 
 def terms(cli, *options):

@@ -11,7 +11,7 @@ from subprocess import PIPE
 
 import pytest
 
-from termsieve.dataset.sample import TEST, TRAIN
+from termsieve.data.sample import TEST, TRAIN
 
 COMMAND = [sys.executable, "-m", "termsieve"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

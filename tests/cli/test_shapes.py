@@ -15,7 +15,7 @@ import pytest
 from pyarrow import feather
 
 import termsieve
-from termsieve.corpus import read_corpus
+from termsieve.io.reading import read_corpus
 
 SHAPES = Path(__file__).parents[1] / "fixtures/shapes"
 ENGLISH, CHINESE = ["food", "money", "sport"], ["体育", "美食", "财经"]

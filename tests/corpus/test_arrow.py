@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from termsieve.corpus.arrow import from_numpy, strings, to_numpy
+from termsieve.io.arrow import from_numpy, strings, to_numpy
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int32, np.int64, np.float32, np.float64])

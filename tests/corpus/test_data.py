@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 import termsieve
-from termsieve.corpus import read_corpus, read_lines
+from termsieve.io.lines import read_lines
+from termsieve.io.reading import read_corpus
 
 DATA = Path(termsieve.__file__).parent / "data"
 

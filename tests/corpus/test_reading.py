@@ -12,8 +12,10 @@ import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from termsieve.corpus import Corpus, batch, columnar, read_corpus, read_lines
-from termsieve.errors import TermsieveError
+from termsieve.core.errors import TermsieveError
+from termsieve.io import arrow, columnar
+from termsieve.io.lines import read_lines
+from termsieve.io.reading import Corpus, read_corpus
 
 ROWS = [("体育", "球队赢得了这场比赛"), ("007", "a quiet day"), ("NA", "今天的股票市场上涨了")]
 CLEAN = "label,text\n" + "".join(f"{label},{text}\n" for label, text in ROWS)
@@ -49,7 +51,7 @@ def save(tmp_path):
 
 @pytest.fixture
 def tiny_batches(monkeypatch):
-    monkeypatch.setattr(batch, "BATCH_BYTES", 16)
+    monkeypatch.setattr(arrow, "BATCH_BYTES", 16)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +82,11 @@ def test_other_legacy_encodings(save, encoding, text):
 def test_encoding_is_chosen_where_ascii_ends(save, tiny_batches):
     path = save("a.txt", "plain words\n" * 50 + "今天的股票市场上涨了\n", "gbk")
     assert texts(path)[-1] == "今天的股票市场上涨了"
+
+
+def test_nul_padding_inside_a_legacy_file(save):
+    path = save("a.csv", CLEAN.replace("比赛", "比赛" + "\0" * 20), "gbk")
+    assert texts(path)[-1] == ROWS[-1][1]
 
 
 def test_utf16_is_decoded_across_blocks(save, tiny_batches):
@@ -313,7 +320,7 @@ def test_carried_values_stay_as_typed(save):
 
 
 def test_an_endless_line_is_refused(save, tiny_batches, monkeypatch):
-    monkeypatch.setattr(batch, "MAX_ROW_BYTES", 100)
+    monkeypatch.setattr(arrow, "MAX_ROW_BYTES", 100)
     with pytest.raises(TermsieveError, match="the limit"):
         texts(save("a.txt", "a" * 1000))
 
@@ -348,7 +355,7 @@ def test_parquet_strings_are_validated(tmp_path, caplog):
 
 @pytest.mark.parametrize("group_rows", [1, 7, 60, 100])
 def test_parquet_keeps_order_across_row_groups(tmp_path, monkeypatch, group_rows):
-    monkeypatch.setattr(batch, "BATCH_BYTES", 150)
+    monkeypatch.setattr(arrow, "BATCH_BYTES", 150)
     monkeypatch.setattr(columnar, "WAVE_BYTES", 700)
     expected = [f"text number {i}" for i in range(100)]
     pq.write_table(pa.table({"text": expected}), tmp_path / "a.parquet", row_group_size=group_rows)
@@ -430,7 +437,9 @@ def test_clean_files_need_no_slow_imports(save, tmp_path):
     paths = [tmp_path / "a.parquet", save("a.csv", CLEAN + ",\n"), save("a.jsonl", JSONL)]
     script = """
 import sys, pathlib, numpy, pyarrow
-from termsieve.corpus import arrow, read_corpus, write_table
+from termsieve.io import arrow
+from termsieve.io.reading import read_corpus
+from termsieve.io.writing import write_table
 for path in map(pathlib.Path, sys.argv[1:]):
     [part] = read_corpus(path, labelled=True)
     numbers = arrow.from_numpy(numpy.arange(len(part.texts)))

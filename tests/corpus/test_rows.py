@@ -13,8 +13,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pyarrow import feather
 
-from termsieve.corpus import batch, read_corpus
-from termsieve.errors import TermsieveError
+from termsieve.core.errors import TermsieveError
+from termsieve.io import arrow
+from termsieve.io.reading import read_corpus
 
 PIECES = [
     '"',
@@ -96,7 +97,7 @@ def write(path, rows):
 @example(texts=['"big', *["plain"] * 5, 'just 5"', "a\rb", "c\r"], block=32)
 @example(texts=['"big', *["plain"] * 5, 'just 5"', "a\rb", "c\r"], block=1 << 20)
 def test_one_row_for_each_row(tmp_path, monkeypatch, name, order, texts, block):
-    monkeypatch.setattr(batch, "BATCH_BYTES", block)
+    monkeypatch.setattr(arrow, "BATCH_BYTES", block)
     ids = [f"row{i}" for i in range(len(texts))]
     write(
         tmp_path / name,

@@ -5,8 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 from python_calamine import CalamineWorkbook
 
-from termsieve.corpus import workbook, write_table
-from termsieve.errors import TermsieveError
+from termsieve.core.errors import TermsieveError
+from termsieve.io import workbook
+from termsieve.io.writing import write_table
 
 TABLE = pa.table(
     {"predicted": ["体育", 'a,"b"\n', "=1+1", "-1.5", None], "score": [0.5, -2, 3, None, 1]}

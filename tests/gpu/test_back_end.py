@@ -7,17 +7,17 @@ import pytest
 from examples import counted, random_counts, shuffled_texts
 
 from termsieve import score_terms
-from termsieve.devices import get_device
+from termsieve.backends.devices import get_device
 
 ALL = "words+chars+bigrams"
 
 
 def module(name):
-    return sys.modules[f"termsieve.devices.gpu.{name}"]
+    return sys.modules[f"termsieve.{name}"]
 
 
 def test_the_launcher_checks_its_arguments(gpu):
-    cp, launch = gpu.xp, module("launch").launch
+    cp, launch = gpu.xp, module("backends.gpu.launch").launch
     bits, before, out = cp.zeros(1, np.uint32), cp.zeros(2, np.int64), cp.zeros(4, np.int64)
     for arguments, message in [
         ((bits, before, 4), "takes 4 arguments, not 3"),
@@ -32,13 +32,13 @@ def test_the_launcher_checks_its_arguments(gpu):
 
 def test_small_chunks_give_the_same_counts(gpu, monkeypatch):
     texts = shuffled_texts(400, 40, seed=5)
-    monkeypatch.setattr(module("counter"), "MAX_CHUNK_BYTES", 3000)
+    monkeypatch.setattr(module("text.counter_gpu"), "MAX_CHUNK_BYTES", 3000)
     assert counted(texts, gpu, features=ALL) == counted(texts, get_device("cpu"), features=ALL)
 
 
 def test_tables_in_blocks_of_terms(gpu, monkeypatch):
     counts, labels = random_counts(80, 100, 7)
-    monkeypatch.setattr(module("tables"), "MAX_BLOCK_CELLS", 100)
+    monkeypatch.setattr(module("backends.gpu.tables"), "MAX_BLOCK_CELLS", 100)
     expected = score_terms(counts, labels, "ichi", device="cpu")
     np.testing.assert_allclose(
         score_terms(counts, labels, "ichi", device="gpu"), expected, rtol=1e-12
@@ -50,7 +50,7 @@ def test_running_out_of_memory_means_smaller_chunks(emulated, monkeypatch):
     import emulator
 
     texts = ["alpha beta gamma delta " * 50] * 300
-    monkeypatch.setattr(module("feed"), "PIECE_BYTES", 5000)
+    monkeypatch.setattr(module("text.feed_gpu"), "PIECE_BYTES", 5000)
     with emulator.memory(limit=8 << 20, reported_free=1 << 30):
         rows = counted(texts, emulated, segmented=True)
         with pytest.raises(MemoryError):
@@ -61,7 +61,7 @@ def test_running_out_of_memory_means_smaller_chunks(emulated, monkeypatch):
 @pytest.mark.gpu
 @pytest.mark.parametrize("gap", ["，", ""], ids=["sentences", "no punctuation"])
 def test_one_document_of_ten_megabytes(gap):
-    from termsieve.devices import gpu_obstacle
+    from termsieve.backends.devices import gpu_obstacle
 
     if gpu_obstacle():
         pytest.skip("needs a CUDA device")

@@ -10,7 +10,8 @@ from conftest import forget_devices
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
-from termsieve import TermsieveError, devices
+from termsieve import TermsieveError
+from termsieve.backends import devices
 
 pytestmark = pytest.mark.kernels
 
@@ -22,7 +23,7 @@ OPTIONS = {"features": "words", "classifier": "rocchio"}
 def machine(emulated, monkeypatch):
     """Sets up the emulated machine, on which `auto` would take a GPU for any input."""
     monkeypatch.setattr(devices, "GPU_WORTHY_BYTES", 0)
-    monkeypatch.setattr(sys.modules["termsieve.devices.gpu.feed"], "PIECE_BYTES", 1000)
+    monkeypatch.setattr(sys.modules["termsieve.text.feed_gpu"], "PIECE_BYTES", 1000)
     monkeypatch.setenv("TERMSIEVE_THREADS", "2")
     with ExitStack() as stack:
         forget_devices()

@@ -2,10 +2,10 @@
 
 import pytest
 
-from termsieve.devices.formula import record
-from termsieve.devices.gpu import sources
-from termsieve.selection.factors import FACTORS, IDFS
-from termsieve.selection.scorers import FORMULAS
+from termsieve.backends.formula import record
+from termsieve.backends.gpu import sources
+from termsieve.features.scorers import FORMULAS
+from termsieve.features.weights import FACTORS, IDFS
 
 pytestmark = pytest.mark.kernels
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from examples import TRAIN_TEXTS, counted
 
-from termsieve.devices import get_device
-from termsieve.devices.matrices import dense_rows
+from termsieve.backends.devices import get_device
+from termsieve.core.matrices import dense_rows
 
 pytestmark = pytest.mark.kernels
 
@@ -34,7 +34,7 @@ def neighbours(device):
 def test_a_planted_fault_is_caught(emulated, monkeypatch, right, wrong, work):
     import emulator
 
-    launch = sys.modules["termsieve.devices.gpu.launch"]
+    launch = sys.modules["termsieve.backends.gpu.launch"]
     source, expected = launch.sources.main_source(), work(get_device("cpu"))
     assert source.count(right) == 1
     assert work(emulated) == expected

@@ -13,8 +13,8 @@ import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
-from termsieve.dataset.labels import number_labels
-from termsieve.dataset.spellings import join_spellings, match_labels
+from termsieve.core.labels import join_spellings, match_labels
+from termsieve.store.targets import number_labels
 
 NUMBERS = np.unique(TRAIN_LABELS, return_inverse=True)[1]
 Level = enum.IntEnum("Level", "a b c d", start=0)

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 
-from termsieve.archive import read_archive, write_archive
-from termsieve.dataset.source import Source
-from termsieve.errors import TermsieveError
-from termsieve.learning.training import train
+from termsieve.core.archive import read_archive, write_archive
+from termsieve.core.errors import TermsieveError
+from termsieve.core.options import Recipe
 from termsieve.model.storage import load
-from termsieve.options import Recipe
+from termsieve.model.training import train
+from termsieve.store.sources import Source
 
 
 @pytest.fixture(scope="module", params=["svm", "knn"])

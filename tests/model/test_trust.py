@@ -8,7 +8,7 @@ from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from scipy.special import softmax
 
 import termsieve
-from termsieve.model import head, metrics
+from termsieve.model import evaluation, predictor
 from termsieve.model.calibration import Calibration, fit_calibration
 
 
@@ -39,9 +39,9 @@ def test_probabilities_hold_where_no_softmax_fits():
     calibration = fit_calibration([noisy_scores(4000, 0)], 4000, 40)
     scores, truth = noisy_scores(4000, 1)
     right = scores.argmax(axis=1) == truth
-    assert metrics.calibration_error(right, calibration.confidence(scores)) < 0.06
+    assert evaluation.calibration_error(right, calibration.confidence(scores)) < 0.06
     softmax_alone = Calibration(calibration.sharpness).confidence(scores)
-    assert metrics.calibration_error(right, softmax_alone) > 0.12
+    assert evaluation.calibration_error(right, softmax_alone) > 0.12
 
 
 def test_calibration_recovers_a_true_softmax():
@@ -124,7 +124,7 @@ def test_scores_are_held_a_block_at_a_time(monkeypatch):
     texts, labels = zipf_corpus(6000, 0, n_classes=300, length=2)
     model = termsieve.train(texts, labels, classifier="rocchio", calibrate=True)
     expected = model.predict_table(texts, top=2)
-    monkeypatch.setattr(head, "_BLOCK_SCORES", 30_000)
+    monkeypatch.setattr(predictor, "_BLOCK_SCORES", 30_000)
     tracemalloc.start()
     table, predicted = model.predict_table(texts, top=2), model.predict(texts)
     peak = tracemalloc.get_traced_memory()[1]

@@ -2,7 +2,7 @@ import emulator
 import pytest
 from emulator.calls import uses
 
-from termsieve.devices import rapids
+from termsieve.backends import rapids
 
 
 @pytest.fixture

@@ -12,14 +12,14 @@ import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 
 from termsieve import TextClassifier, TextVectorizer, segment
-from termsieve.corpus.typed import TypedTable
-from termsieve.dataset import cudf_input
-from termsieve.dataset.counted import count_corpus
-from termsieve.dataset.source import Source
-from termsieve.devices.matrices import offsets_of
-from termsieve.devices.sparse import to_scipy
-from termsieve.devices.text_format import Texts
-from termsieve.errors import TermsieveError
+from termsieve.backends.sparse import to_scipy
+from termsieve.core.errors import TermsieveError
+from termsieve.core.matrices import offsets_of
+from termsieve.core.texts import Texts
+from termsieve.io.columnar import TypedTable
+from termsieve.store import cudf_input
+from termsieve.store.dataset import count_corpus
+from termsieve.store.sources import Source
 from termsieve.text.settings import TextSettings
 
 pytestmark = pytest.mark.rapids
@@ -38,7 +38,7 @@ def split(texts):
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
 @pytest.mark.parametrize("rows", [slice(None), slice(3, 6), slice(4, 15), slice(1, 3), slice(0)])
 def test_segmented_columns_stay_on_the_device(cudf, used, monkeypatch, kind, rows):
-    monkeypatch.setattr(import_module("termsieve.devices.gpu.feed"), "PIECE_BYTES", 50)
+    monkeypatch.setattr(import_module("termsieve.text.feed_gpu"), "PIECE_BYTES", 50)
     column = cudf.Series(pa.array(SEGMENTED, kind))
     vectorizer = TextVectorizer(segmented=True, device="gpu").fit(column)
     matrix = vectorizer.transform(cudf.Series(pa.array(SEGMENTED, kind)[rows]))
@@ -67,7 +67,7 @@ def test_a_column_of_numbers_is_refused(cudf):
 
 
 def test_utf8_is_judged_as_python_judges_it(emulated):
-    is_utf8 = import_module("termsieve.devices.gpu.strings").is_utf8
+    is_utf8 = import_module("termsieve.text.feed_gpu").is_utf8
     leads, seconds = b"a\x80\xc1\xc2\xdf\xe0\xed\xef\xf0\xf4\xf5\xff", b"a\x8f\x90\x9f\xa0\xbf\xc2"
     for lead, second, tail in product(leads, seconds, (b"", b"\x80", b"\x80\x80", b"\x80a")):
         data = bytes([lead, second]) + tail

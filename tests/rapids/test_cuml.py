@@ -15,9 +15,10 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from termsieve import TextClassifier
-from termsieve.classifiers import CLASSIFIERS
+from termsieve.backends import rapids
+from termsieve.backends.devices import get_device
 from termsieve.classifiers.base import engine_of
-from termsieve.devices import get_device, rapids
+from termsieve.classifiers.registry import CLASSIFIERS
 
 pytestmark = [pytest.mark.rapids, pytest.mark.usefixtures("cudf")]
 
@@ -79,7 +80,7 @@ def test_naive_bayes_counts_beyond_float32(emulated, used):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_what_cuml_cannot_index_is_done_without_it(emulated, used, monkeypatch, caplog, name):
-    monkeypatch.setattr(import_module("termsieve.devices.gpu.estimators"), "INDEX_LIMIT", 140)
+    monkeypatch.setattr(import_module("termsieve.backends.gpu.estimators"), "INDEX_LIMIT", 140)
     train, labels, test = untied(3)
     caplog.set_level(logging.INFO, "termsieve")
     assert_as_on_the_cpu(emulated, (train, labels, test), classifier=name, class_weight="none")

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from termsieve import TermSelector, TermWeighter, score_terms
-from termsieve.devices.sparse import is_cupy_sparse
-from termsieve.errors import TermsieveError
+from termsieve.backends.sparse import is_cupy_sparse
+from termsieve.core.errors import TermsieveError
 
 COUNTS, LABELS = random_counts(40, 30, 3)
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from termsieve.classifiers import logreg, solvers
-from termsieve.devices import get_device
-from termsieve.studies import checkup
+from termsieve.backends.devices import get_device
+from termsieve.classifiers import base, regression
+from termsieve.reports import checkup
 
 pytestmark = [pytest.mark.rapids, pytest.mark.usefixtures("cudf")]
 
@@ -15,5 +15,5 @@ def test_doctor_sees_class_weights_that_a_library_ignores(emulated, monkeypatch)
 
     monkeypatch.setattr(checkup, "engines", lambda device: {"logreg": "cuML"})
     assert results() == ["agrees"]
-    monkeypatch.setattr(logreg, "_solver", solvers.solver_for)
+    monkeypatch.setattr(regression, "_solver", base.solver_for)
     assert results() == ["differs"]

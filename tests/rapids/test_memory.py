@@ -6,10 +6,10 @@ import pytest
 from classifiers.test_own_classifiers import make_data, placed
 from examples import TRAIN_TEXTS
 
-from termsieve.classifiers.boosting import boost
-from termsieve.devices import get_device
-from termsieve.scale import shards
-from termsieve.text.columns import as_texts
+from termsieve.backends.devices import get_device
+from termsieve.classifiers.trees import boost
+from termsieve.io.arrow import as_texts
+from termsieve.store import shards
 from termsieve.text.settings import TextSettings
 
 pytestmark = [pytest.mark.rapids, pytest.mark.usefixtures("cudf")]

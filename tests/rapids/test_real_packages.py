@@ -22,10 +22,10 @@ from conftest import emulated_gpu
 from emulator.calls import Use, uses
 
 from termsieve import TermWeighter, TextClassifier
-from termsieve.classifiers import CLASSIFIERS, KERNELS
-from termsieve.dataset.source import Source
-from termsieve.learning.training import train
-from termsieve.options import Recipe
+from termsieve.classifiers.registry import CLASSIFIERS
+from termsieve.core.options import KERNELS, Recipe
+from termsieve.model.training import train
+from termsieve.store.sources import Source
 
 pytestmark = pytest.mark.rapids
 
@@ -151,7 +151,7 @@ def test_cupys_pool_comes_back_after_an_import(recorded, library):
     """In a new process, as on a worker. Without a card RMM has no resource to ask for."""
     script = f"""
 import types, cupy, rmm, {library}
-from termsieve.devices.rapids import restore_pool
+from termsieve.backends.rapids import restore_pool
 pool = cupy.get_default_memory_pool().malloc
 assert cupy.cuda.get_allocator() != pool
 rmm.mr.get_current_device_resource = rmm.mr.CudaMemoryResource

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from examples import TRAIN_LABELS, TRAIN_TEXTS, shuffled_texts
 
-from termsieve import memory
 from termsieve.cli.app import run
-from termsieve.devices import matrices
-from termsieve.selection import by_class
+from termsieve.core import matrices, memory
+from termsieve.features import by_class
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +33,7 @@ def cramped(monkeypatch, tmp_path):
         monkeypatch.setattr(memory, "_budget", memory.Budget(1 << 31, 0, 10_000))
         monkeypatch.setattr(matrices, "BLOCK_ENTRIES", 2000)
         monkeypatch.setattr(by_class, "_BLOCK_CELLS", 2000)
-        monkeypatch.setattr("termsieve.model.fitted._STEP_BYTES", {"cpu": 20_000, "gpu": 20_000})
+        monkeypatch.setattr("termsieve.model.predictor._STEP_BYTES", {"cpu": 20_000, "gpu": 20_000})
 
     return squeeze
 

@@ -11,15 +11,15 @@ from pathlib import Path
 import pytest
 
 import termsieve
-from termsieve.scale import MANIFEST, layout
-from termsieve.scale.columns import Columns
-from termsieve.scale.writer import Writer
+from termsieve.store import layout
+from termsieve.store.layout import MANIFEST, Columns
+from termsieve.store.writer import Writer
 
 STOPPED = """
 import os, resource, signal, sys
-from termsieve import memory
+from termsieve.core import memory
 from termsieve.cli import app
-from termsieve.scale.columns import Columns
+from termsieve.store.layout import Columns
 
 def append(self, **arrays):
     real(self, **arrays)
@@ -95,7 +95,7 @@ def test_a_stopped_append_leaves_the_corpus_and_resumes(before, data, cli, how):
     assert b"Traceback" not in stopped.stderr
     assert state(cli) == before
     journal = left_over()
-    termsieve.memory.budget().shard_bytes = 7000  # so that no shard could be made again alike
+    termsieve.core.memory.budget().shard_bytes = 7000  # so that no shard could be made again alike
     cli("encode", data, "more.csv", "-o", "corpus")
     assert Path("corpus/shards.bin").read_bytes().startswith(journal.tobytes())
     assert state(cli) == fresh(cli, data, "more.csv")
@@ -148,7 +148,7 @@ def test_a_failed_mending_is_not_taken_for_the_corpus(before, data, cli, monkeyp
         real(self, **arrays)
 
     Path("corpus/counts.bin").unlink()
-    termsieve.memory.budget().shard_bytes, real = 3000, Columns.append
+    termsieve.core.memory.budget().shard_bytes, real = 3000, Columns.append
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Columns, "append", append)
         termsieve.encode(data, output="corpus")

@@ -13,22 +13,22 @@ import pytest
 from examples import TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
-from termsieve import memory
-from termsieve.classifiers import blend, llsf, mlp
+from termsieve.backends.devices import get_device
+from termsieve.backends.sparse import counts_from
+from termsieve.classifiers import blend, mlp, regression
 from termsieve.classifiers.base import Problem, fit_classifier
 from termsieve.cli.app import run
-from termsieve.dataset import counted
-from termsieve.devices import get_device
-from termsieve.devices.matrices import Weighting
-from termsieve.devices.sparse import counts_from
-from termsieve.options import ClassifierOptions, SelectionOptions
-from termsieve.selection.evidence import Evidence
-from termsieve.selection.ranking import rank
-from termsieve.selection.scoring import score_all
+from termsieve.core import memory
+from termsieve.core.matrices import Weighting
+from termsieve.core.options import ClassifierOptions, SelectionOptions
+from termsieve.features.scoring import TermStatistics, score_all
+from termsieve.features.selection import rank
+from termsieve.store import dataset
+
+COMPILING_BYTES = 200e6  # which a first run would add
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads a process's memory from /proc")
 
-COMPILING_BYTES = 200e6  # which a first run would add
 COMMANDS = {
     "train": "train {data} -o {out}",
     "evaluate": "evaluate {model} {data} --report {out}",
@@ -99,7 +99,7 @@ def all_on_disk(monkeypatch, tmp_path):
 
 
 def test_vectors_need_not_fit(files, all_on_disk, monkeypatch):
-    monkeypatch.setattr("termsieve.devices.matrices.BLOCK_ENTRIES", 1 << 15)
+    monkeypatch.setattr("termsieve.core.matrices.BLOCK_ENTRIES", 1 << 15)
     model, found = termsieve.load(files["model"], device="cpu"), []
     texts = pytest.importorskip("pyarrow").array(["".join(TRAIN_TEXTS[:20])] * 5000)
     peak = traced_peak(lambda: found.append(model.vectorize(texts)))
@@ -108,10 +108,10 @@ def test_vectors_need_not_fit(files, all_on_disk, monkeypatch):
 
 
 def test_round_robin_holds_nothing_for_each_term_and_class(all_on_disk, monkeypatch):
-    monkeypatch.setattr("termsieve.selection.by_class._BLOCK_CELLS", 1 << 12)
+    monkeypatch.setattr("termsieve.features.by_class._BLOCK_CELLS", 1 << 12)
     cpu, labels = get_device("cpu"), np.arange(1000, dtype=np.int32)
     matrix = np.random.default_rng(0).random((1000, 3000)) < 0.2
-    evidence = Evidence.gather(counts_from(matrix.astype(np.int32), cpu), labels, cpu)
+    evidence = TermStatistics.gather(counts_from(matrix.astype(np.int32), cpu), labels, cpu)
     options = SelectionOptions(scorer="chi", combine="round-robin", k=2000)
     scores, ranked = score_all(evidence, options), []
     peak = traced_peak(lambda: ranked.append(rank(evidence, scores, options)))
@@ -131,7 +131,7 @@ def test_training_holds_no_texts_by_classes(classifier, monkeypatch):
     monkeypatch.setenv("TERMSIEVE_THREADS", "1")
     monkeypatch.setattr(memory, "SMALL_BYTES", 1 << 40)  # so that NumPy allocates every array
     monkeypatch.setitem(mlp.SETTINGS, "max_iter", 1)
-    for module in (llsf, mlp):
+    for module in (regression, mlp):
         monkeypatch.setattr(module, "_BLOCK_TARGETS", 1 << 16)
     problem = problem_for(classifier, 10_000, 200)
     assert traced_peak(lambda: fit_classifier(problem)) < 2 * 10_000 * 200
@@ -142,7 +142,7 @@ def test_blocks_of_texts_or_classes_learn_the_same(classifier, monkeypatch):
     problem = problem_for(classifier, 1000, 20)
     whole = fit_classifier(problem).on(problem.device)(problem.matrix)
     monkeypatch.setitem(blend._BLOCK_SCORES, "cpu", 7000)
-    for module in (llsf, mlp):
+    for module in (regression, mlp):
         monkeypatch.setattr(module, "_BLOCK_TARGETS", 7000)
     scores = fit_classifier(problem).on(problem.device)(problem.matrix)
     assert (scores.argmax(axis=1) == problem.labels).all()
@@ -160,8 +160,22 @@ def test_a_text_too_long_for_the_cap_names_a_cap_that_holds_it(files, cli):
     assert cli("predict", files["model"], "long.txt", *remedy_in(message)).count("\n") == 2
 
 
+def test_stemming_takes_shorter_texts(cli):
+    Path("long.csv").write_text(f"label,text\na,{'word ' * 4_000_000}\nb,other\n")
+    message = cli("select", "long.csv", "--stem", "--memory", "500MB", fails=True)
+    assert remedy_in(message) == ["--memory", "0.6GB"]
+
+
+@pytest.mark.parametrize("row", ["a," + "x" * 900, 'a,"' + "x\n" * 450 + '"'])
+def test_a_row_is_refused_before_all_of_it_is_read(cli, monkeypatch, row):
+    monkeypatch.setattr("termsieve.corpus.batch.BATCH_BYTES", 50)
+    monkeypatch.setattr("termsieve.corpus.lines._longest_row", lambda budget: budget.cap // 10**6)
+    Path("long.csv").write_text(f"label,text\nb,some words\n{row}\n")
+    assert "a row of over 500 bytes" in cli("select", "long.csv", "--memory", "500MB", fails=True)
+
+
 def test_too_many_terms_for_the_cap_name_a_cap_that_holds_them(data, cli, monkeypatch):
-    monkeypatch.setattr(counted, "_TERM_BYTES", 200_000)
+    monkeypatch.setattr(dataset, "_TERM_BYTES", 200_000)
     message = cli("select", data, "--memory", "500MB", fails=True)
     assert "distinct terms" in message and cli("select", data, *remedy_in(message))
 

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 import termsieve
-from termsieve import cluster
-from termsieve.scale import resources
+from termsieve.core import cluster
+from termsieve.store import resources
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")

@@ -5,15 +5,15 @@ import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS, random_counts, shuffled_texts
 
 import termsieve
-from termsieve import memory
-from termsieve.dataset.sample import TEST
-from termsieve.dataset.source import Source
-from termsieve.devices import get_device
-from termsieve.devices.cpu import svm
-from termsieve.devices.cpu.tables import add
-from termsieve.devices.matrices import Weighting
-from termsieve.devices.sparse import counts_from
-from termsieve.options import parse_size
+from termsieve.backends.cpu.tables import add
+from termsieve.backends.devices import get_device
+from termsieve.backends.sparse import counts_from
+from termsieve.classifiers import svm
+from termsieve.core import memory
+from termsieve.core.matrices import Weighting
+from termsieve.core.options import parse_size
+from termsieve.data.sample import TEST
+from termsieve.store.sources import Source
 from termsieve.text.counting import count_all
 from termsieve.text.settings import TextSettings
 
@@ -142,8 +142,8 @@ def test_the_svm_on_runs_of_short_rows_sorted_by_class(monkeypatch):
     cpu, order = get_device("cpu"), np.argsort(labels, kind="stable")
     weights = cpu.weigh(counts_from(matrix[order], cpu), Weighting(np.ones(2000)))
     problem = weights, labels[order], np.arange(4, dtype=np.int32), np.ones((4, 2)), 0
-    expected, _ = cpu.fit_svm(*problem)
+    expected, _ = svm.fit_svm(*problem)
     monkeypatch.setattr(svm, "_MANY_ROWS", 1000)
-    found, converged = cpu.fit_svm(*problem)
+    found, converged = svm.fit_svm(*problem)
     said = [cpu.multiply(weights, fitted).argmax(axis=1) for fitted in (expected, found)]
     assert converged and (said[0] == said[1]).mean() > 0.995

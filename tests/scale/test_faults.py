@@ -14,17 +14,18 @@ import numpy as np
 import pytest
 
 import termsieve
-from termsieve import memory
-from termsieve.learning import room
-from termsieve.scale import MANIFEST, columns, layout
+from termsieve.core import memory
+from termsieve.model import fitting
+from termsieve.store import layout
+from termsieve.store.layout import MANIFEST
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 DIES_IN_A_SHARD = """
 import os, signal, sys, termsieve
 import termsieve
-from termsieve import memory
-from termsieve.scale.columns import Columns
+from termsieve.core import memory
+from termsieve.store.layout import Columns
 
 def append(self, **arrays):
     real(self, **arrays)
@@ -59,7 +60,7 @@ def test_resuming_after_a_kill(data, cli):
     assert cli("select", "corpus") == cli("select", data)
 
 
-@pytest.mark.parametrize("name", [*columns.TYPES, "shards"])
+@pytest.mark.parametrize("name", [*layout.TYPES, "shards"])
 @pytest.mark.parametrize("harm", ["flip", "cut", "delete"])
 def test_damage_is_found_and_mended(corpus, data, cli, name, harm):
     path, expected = corpus / f"{name}.bin", cli("select", corpus, "--k", 50)
@@ -79,9 +80,9 @@ def test_damage_is_found_and_mended(corpus, data, cli, name, harm):
 )
 def test_values_out_of_range_under_a_right_checksum(data, cli, monkeypatch, name, value):
     for module in ("layout", "writer"):
-        monkeypatch.setattr(f"termsieve.scale.{module}.checksum", lambda values: 0)
+        monkeypatch.setattr(f"termsieve.store.{module}.checksum", lambda values: 0)
     cli("encode", data, "-o", "corpus")
-    np.memmap(f"corpus/{name}.bin", columns.TYPES[name])[3] = value
+    np.memmap(f"corpus/{name}.bin", layout.TYPES[name])[3] = value
     assert "is damaged" in cli("select", "corpus", fails=True)
 
 
@@ -196,7 +197,7 @@ def test_refusals_by_name(data, cli, command, named):
 
 
 def test_a_classifier_that_cannot_fit_names_what_would(data, cli, monkeypatch):
-    monkeypatch.setattr(room, "_NEGLIGIBLE", 0)
+    monkeypatch.setattr(fitting, "_NEGLIGIBLE", 0)
     train = "train", data, "-o", "model", "--classifier"
     with memory.limited(memory.Budget.of(1_500_000)):
         message = cli(*train, "knn", fails=True)

@@ -12,7 +12,7 @@ from scipy.stats import norm
 
 import termsieve
 from termsieve import TermSelector, TermsieveError, score_terms
-from termsieve.options import COMBINATIONS
+from termsieve.core.options import COMBINATIONS
 
 COUNTS, LABELS = random_counts(24, 14, 3, seed=4, length=8)
 DENSE = COUNTS.toarray()

@@ -3,8 +3,8 @@ import pytest
 from examples import TRAIN_LABELS, TRAIN_TEXTS
 
 from termsieve import TermsieveError, select_terms
-from termsieve.selection.cutoffs import rounded
-from termsieve.selection.scorers import FORMULAS
+from termsieve.features.scorers import FORMULAS
+from termsieve.features.scoring import rounded
 
 TEXTS = ["好吃 快 的", "好吃 快 的", "好吃 的", "难吃 慢 的", "难吃 的", "快 的", "贵 的"]
 LABELS = ["pos"] * 3 + ["neg"] * 4

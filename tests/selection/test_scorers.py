@@ -11,8 +11,8 @@ from scipy import sparse, stats
 from sklearn.metrics import mutual_info_score
 
 from termsieve import TermsieveError, combines, score_terms
-from termsieve.devices.sparse import counts_from
-from termsieve.selection.scorers import FORMULAS
+from termsieve.backends.sparse import counts_from
+from termsieve.features.scorers import FORMULAS
 
 # One term in ten documents. For class x: A=3, B=1, C=1, D=5, T=6, Q=14, S=7; for y, the mirror.
 COLUMN, LABELS = np.array([[1, 2, 3, 0, 1, 0, 0, 0, 0, 0]]).T, list("xxxxyyyyyy")

@@ -9,8 +9,8 @@ from examples import TRAIN_LABELS, TRAIN_TEXTS, random_counts
 from numpy.testing import assert_allclose, assert_array_equal
 
 from termsieve import TermSelector, TextVectorizer, score_terms, select_terms
-from termsieve.classifiers.boosting import SETTINGS
-from termsieve.selection.tf_xgb import ROUNDS
+from termsieve.classifiers.trees import SETTINGS
+from termsieve.features.selection import ROUNDS
 
 
 def by_tfidf(counts, min_df=1):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from termsieve import TermWeighter
-from termsieve.options import WEIGHTS
+from termsieve.core.options import WEIGHTS
 
 # As in the scorers' tests: for class x, A=3, B=1, C=1, D=5, T=6 and Q=14.
 COLUMN, LABELS = np.array([[1, 2, 3, 0, 1, 0, 0, 0, 0, 0]]).T, list("xxxxyyyyyy")

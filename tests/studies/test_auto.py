@@ -9,14 +9,14 @@ from sklearn.metrics import f1_score
 import termsieve
 from termsieve import TextClassifier
 from termsieve.cli.app import app
-from termsieve.dataset import sample
-from termsieve.dataset.source import Source
-from termsieve.errors import TermsieveError
-from termsieve.learning.training import count_for, describe, fit_model
-from termsieve.options import Recipe
-from termsieve.studies.auto import search
-from termsieve.studies.auto.moves import ALL_FEATURES
-from termsieve.studies.auto.trials import Candidate, Trials, with_features
+from termsieve.core.errors import TermsieveError
+from termsieve.core.options import Recipe
+from termsieve.data import sample
+from termsieve.model.training import count_for, describe, fit_model
+from termsieve.store.sources import Source
+from termsieve.tuning import auto
+from termsieve.tuning.auto import ALL_FEATURES
+from termsieve.tuning.trials import Candidate, Trials, with_features
 
 
 def searched(texts=TRAIN_TEXTS, labels=TRAIN_LABELS, **options):
@@ -72,7 +72,7 @@ def test_a_typed_option_stays_even_at_its_default(tmp_path):
 
 def test_the_search_stops_on_time(monkeypatch):
     clock = itertools.count()
-    monkeypatch.setattr(search, "monotonic", lambda: next(clock))
+    monkeypatch.setattr(auto, "monotonic", lambda: next(clock))
     assert 1 < len(changes(searched(time=40))) < 6
     assert "time ran out" in searched(time=1).facts["auto"]["reason"]
 

@@ -15,9 +15,9 @@ import xlsxwriter
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
-from termsieve import devices
+from termsieve.backends import devices
 from termsieve.cli.app import run
-from termsieve.dataset import sample
+from termsieve.data import sample
 
 # Read by the usual names, this table trains too, and gives another model.
 HEADER = ["-title", "text", "label", "the topic", "part"]

@@ -18,11 +18,11 @@ import pytest
 
 import termsieve
 from termsieve import TermsieveError
-from termsieve.dataset import sample
-from termsieve.studies import store
-from termsieve.studies.identity import RESULTS
-from termsieve.studies.replacing import recover, replacing
-from termsieve.studies.store import Store
+from termsieve.core.atomic import recover, replacing
+from termsieve.data import sample
+from termsieve.tuning import store
+from termsieve.tuning.identity import RESULTS
+from termsieve.tuning.store import Store
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures/v1/run/sweep.sqlite"
 OUTPUTS = {"results.csv", "folds.csv", "classes.csv", "report.html", "best.model", "best.json"}

@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 
 import termsieve
-from termsieve.classifiers import CLASSIFIERS
-from termsieve.dataset import sample
-from termsieve.options import WEIGHTS
-from termsieve.selection.scorers import FORMULAS
-from termsieve.studies.identity import RESULTS
+from termsieve.classifiers.registry import CLASSIFIERS
+from termsieve.core.options import WEIGHTS
+from termsieve.data import sample
+from termsieve.features.scorers import FORMULAS
+from termsieve.tuning.identity import RESULTS
 
 PINNED = Path(__file__).with_name("pinned") / f"results-{RESULTS}.json"
 

@@ -10,10 +10,10 @@ from examples import TEST_LABELS, TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from sklearn.metrics import confusion_matrix, f1_score
 
 import termsieve
-from termsieve.dataset import sample
-from termsieve.dataset.source import Source
+from termsieve.data import sample
 from termsieve.model.evaluation import find_outcomes
-from termsieve.studies.report.of_model import write_model_report
+from termsieve.reports.pages import write_model_report
+from termsieve.store.sources import Source
 
 pytestmark = pytest.mark.browser
 

@@ -14,16 +14,16 @@ from examples import TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
 from termsieve import TermsieveError
-from termsieve.dataset import sample
-from termsieve.studies import cells, sweeping
-from termsieve.studies.store import Store
+from termsieve.data import sample
+from termsieve.tuning import cells, sweeping
+from termsieve.tuning.store import Store
 
 AXES = {"k": "10:60:10", "classifier": "svm,nb"}  # 60 cells
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
 SIGNALLED = f"""
 import itertools, os, sys, termsieve
-from termsieve.studies.store import Store
+from termsieve.tuning.store import Store
 save, calls = Store.save, itertools.count(1)
 def save_then_signal(*arguments):
     save(*arguments)

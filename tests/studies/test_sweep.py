@@ -17,15 +17,21 @@ from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_
 import termsieve
 from termsieve import TermsieveError, TextClassifier
 from termsieve.cli.app import app, run
-from termsieve.dataset import sample
-from termsieve.devices.matrices import Csr
-from termsieve.studies import inputs
-from termsieve.studies.grid import Grid
-from termsieve.studies.splits import Plan, Split
-from termsieve.studies.standings import rank_configurations
-from termsieve.studies.statistics import Difference, corrected_t, holm, shown_p, two_tails
-from termsieve.studies.subtraction import subtract
-from termsieve.studies.tally import Tally
+from termsieve.core.matrices import Csr
+from termsieve.data import sample
+from termsieve.model.validation import subtract
+from termsieve.tuning import inputs
+from termsieve.tuning.grid import Grid
+from termsieve.tuning.splits import Plan, Split
+from termsieve.tuning.standings import (
+    Difference,
+    corrected_t,
+    holm,
+    rank_configurations,
+    shown_p,
+    two_tails,
+)
+from termsieve.tuning.store import Tally
 
 TEXTS, LABELS = np.array(TRAIN_TEXTS, object), np.array(TRAIN_LABELS, object)
 

@@ -10,12 +10,12 @@ from examples import mixed_text
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from termsieve.devices import get_device
-from termsieve.devices.matrices import offsets_of
-from termsieve.devices.text_format import Texts
+from termsieve.backends.devices import get_device
+from termsieve.core.matrices import offsets_of
+from termsieve.core.texts import Texts
 from termsieve.text.counting import KnownTerms, count_all
-from termsieve.text.segment import exact_lexicon, with_spaces
 from termsieve.text.settings import TextSettings
+from termsieve.text.tokens import exact_lexicon, with_spaces
 
 ALL = "words+chars+bigrams"
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import count_terms, jieba_with
 
-from termsieve.devices import get_device
-from termsieve.devices.cpu import counter
-from termsieve.errors import TermsieveError
-from termsieve.text.columns import as_texts, from_strings
+from termsieve.backends.devices import get_device
+from termsieve.core.errors import TermsieveError
+from termsieve.io.arrow import as_texts, from_strings
+from termsieve.text import counter_cpu
 from termsieve.text.counting import KnownTerms, count_all
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Terms
@@ -96,8 +96,8 @@ def test_lead_needs_another_feature():
 def test_threads_and_growing_tables_change_nothing(monkeypatch):
     texts, cpu = shuffled_texts(1500, 40, seed=3), get_device("cpu")
     expected = counted(texts, cpu, features=ALL)
-    monkeypatch.setattr(counter, "PIECE_BYTES", 2000)
-    monkeypatch.setattr(counter, "_FIRST_ROOM", 3)
+    monkeypatch.setattr(counter_cpu, "PIECE_BYTES", 2000)
+    monkeypatch.setattr(counter_cpu, "_FIRST_ROOM", 3)
     for n_threads in "15":
         monkeypatch.setenv("TERMSIEVE_THREADS", n_threads)
         rows = counted(texts, cpu, features=ALL)

@@ -8,8 +8,8 @@ import reference
 from examples import TRAIN_TEXTS, USER_DICT, counted, shuffled_texts
 
 import termsieve
-from termsieve.devices.cpu.invisible import as_seen
-from termsieve.text.columns import from_strings, to_arrow
+from termsieve.io.arrow import from_strings, to_arrow
+from termsieve.text.characters import as_seen
 
 ALL = "words+chars+bigrams+lead"
 UNSEEN = [*"\u200b\u200c\u200d\u2060\ufeff\xad\u200e\u202e\u2066\u061c\ufe0f\u034f\u3164\u180e"]

@@ -10,11 +10,11 @@ import reference
 from examples import counted
 from reference_masks import luhn
 
-from termsieve.devices import get_device
-from termsieve.devices.cpu import scan
-from termsieve.devices.cpu.masking import masked
+from termsieve.backends.devices import get_device
+from termsieve.io.arrow import from_strings, to_arrow
+from termsieve.text import scan
 from termsieve.text.characters import FULL_WIDTH
-from termsieve.text.columns import from_strings, to_arrow
+from termsieve.text.masking import masked
 from termsieve.text.settings import TextSettings
 
 ALL = "words+chars+bigrams+lead"

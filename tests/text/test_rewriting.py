@@ -8,11 +8,11 @@ import pytest
 from examples import TRAIN_LABELS, TRAIN_TEXTS, counted, shuffled_texts
 
 import termsieve
-from termsieve.dataset.source import Source
-from termsieve.devices import get_device
-from termsieve.errors import TermsieveError
-from termsieve.learning.training import train
-from termsieve.options import Recipe
+from termsieve.backends.devices import get_device
+from termsieve.core.errors import TermsieveError
+from termsieve.core.options import Recipe
+from termsieve.model.training import train
+from termsieve.store.sources import Source
 from termsieve.text.settings import TextSettings
 
 ALL = {"simplify": True, "stem": True, "join_lines": True, "strip": r"\[ad\]"}

@@ -1,22 +1,31 @@
-"""What every classifier is given, and what it gives back."""
+"""What every classifier is given, and what it gives back.
+
+The form that SVMs, naive Bayes, Rocchio and the regressions all take once they are fitted.
+
+Trains other libraries' estimators: scikit-learn's on the host, and cuML's where it has them.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from inspect import signature
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from termsieve import memory
-from termsieve.classifiers import CLASSIFIERS
-from termsieve.classifiers.needs import need_of, need_of_thread
-from termsieve.devices import get_device, rapids
-from termsieve.devices.base import Device
-from termsieve.devices.matrices import TF_COUNT, Csr, Weighting
-from termsieve.options import ClassifierOptions
-from termsieve.threads import interruptibly, thread_count
+from termsieve.backends import rapids
+from termsieve.backends.devices import Device, get_device
+from termsieve.classifiers.registry import CLASSIFIERS, need_of, need_of_thread
+from termsieve.core import memory
+from termsieve.core.archive import expect, expect_array
+from termsieve.core.matrices import TF_BINARY, TF_COUNT, Csr, Weighting
+from termsieve.core.options import ClassifierOptions
+from termsieve.core.threads import interruptibly, thread_count, thread_map
+
+if TYPE_CHECKING:
+    from termsieve.backends.gpu.estimators import Cuml
 
 Scoring = Callable[[Csr], np.ndarray]  # weights on the device -> float64 [document, class]
 
@@ -99,3 +108,90 @@ def engine_of(classifier: str, device: Device) -> str:
 def rescale(matrix: Csr, device: Device, *, local: int = TF_COUNT, unit_rows: bool = True) -> Csr:
     """The matrix with another local factor or with unit rows, and no factor for each term."""
     return device.weigh(matrix, Weighting(device.xp.ones(matrix.n_terms), local, unit_rows))
+
+
+@dataclass(frozen=True)
+class Linear(Classifier):
+    coefficients: np.ndarray  # float32 [input, class], and a last row of intercepts
+    rows: str = "plain"  # or "binary" or "unit": what is done to a document first
+
+    @classmethod
+    def of(cls, by_class: np.ndarray, intercepts: np.ndarray, rows: str = "plain") -> "Linear":
+        """From coefficients as [class, input]."""
+        coefficients = np.empty((by_class.shape[1] + 1, len(by_class)), np.float32)
+        coefficients[:-1], coefficients[-1] = by_class.T, intercepts
+        return cls(coefficients, rows)
+
+    def on(self, device: Device) -> Scoring:
+        coefficients = device.upload(self.coefficients)
+
+        def score(matrix: Csr) -> np.ndarray:
+            scores = device.multiply(prepare_rows(matrix, self.rows, device), coefficients)
+            return both_sides(device.download(scores))
+
+        return score
+
+    def check(self, n_inputs: int, n_classes: int) -> None:
+        expect_array(self.coefficients, np.float32, (n_inputs + 1, None), "coefficients")
+        expect(max(2, self.coefficients.shape[1]) == n_classes, "coefficients")
+        expect(self.coefficients.size and self.rows in ("plain", "binary", "unit"), "rows")
+
+
+def prepare_rows(matrix: Csr, rows: str, device: Device) -> Csr:
+    if rows == "binary":
+        return rescale(matrix, device, local=TF_BINARY, unit_rows=False)
+    return rescale(matrix, device) if rows == "unit" else matrix
+
+
+def both_sides(scores: np.ndarray) -> np.ndarray:
+    """A single column is the second of two classes against the first."""
+    return scores * [-1.0, 1.0] if scores.shape[1] == 1 else scores
+
+
+def one_blas_thread() -> Any:
+    """More would reorder the sums, and results would depend on the number of cores."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
+
+
+def fit_estimator(estimator: Any, problem: Problem) -> Any:
+    """One that only scikit-learn has, with the problem's seed and class weights."""
+    estimator.set_params(random_state=int(problem.options.seed))
+    with one_blas_thread():
+        return estimator.fit(_on_host(problem), problem.labels, sample_weight=problem.doc_weights)
+
+
+def _on_host(problem: Problem) -> Any:
+    from termsieve.backends.sparse import to_scipy  # naive Bayes has no need of SciPy
+
+    return to_scipy(problem.matrix, problem.device)
+
+
+class ScikitLearn:
+    """Fits the estimators that cuML has too, under the same names and parameters."""
+
+    map = staticmethod(thread_map)
+
+    def __init__(self, problem: Problem) -> None:
+        self._matrix = _on_host(problem).astype(np.float64)
+
+    def fit(self, estimator: str, parameters: dict[str, Any], **data: np.ndarray) -> Any:
+        module, name = estimator.split(".")
+        kind, parameters = getattr(import_module(f"sklearn.{module}"), name), dict(parameters)
+        if "alpha" in signature(kind).parameters:  # scikit-learn 1.10 retires the regression's C
+            parameters["alpha"] = 1 / parameters.pop("C")
+        return kind(**parameters).fit(self._matrix, **data)
+
+
+def cuml_for(problem: Problem) -> "Cuml | None":
+    """cuML, if the problem's device has it and it can take the problem."""
+    if not rapids.offers(problem.device, "cuml"):
+        return None
+    from termsieve.backends.gpu.estimators import cuml_on
+
+    return cuml_on(problem.matrix, problem.device, problem.n_classes)
+
+
+def solver_for(problem: Problem) -> "Cuml | ScikitLearn":
+    return cuml_for(problem) or ScikitLearn(problem)

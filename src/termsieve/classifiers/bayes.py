@@ -2,6 +2,8 @@
 
 Balanced class weights are weights on the documents: they even out the priors, and also the
 evidence against which the smoothing counts.
+
+Rocchio: the cosine between a document and each class's mean.
 """
 
 from collections.abc import Callable
@@ -9,9 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from termsieve.classifiers.base import Problem
-from termsieve.classifiers.linear import Linear, prepare_rows
-from termsieve.classifiers.solvers import cuml_for
+from termsieve.classifiers.base import Linear, Problem, cuml_for, prepare_rows
 
 # From the weighted sum of each class's documents, their weighted number and the smoothing,
 # to a logarithm for each class and term. That is written over the sums, which may be on disk.
@@ -71,3 +71,10 @@ def _estimate(problem: Problem, name: str, form: ClosedForm) -> tuple[np.ndarray
     np.maximum(sums, 0, out=sums)
     sums *= weights[:, None]
     return form(sums, sizes, smoothing), np.log(sizes / sizes.sum())
+
+
+def fit_rocchio(problem: Problem) -> Linear:
+    sums = problem.class_sums(problem.matrix)
+    for row in sums:  # in place, since they may be too many for memory
+        row /= np.sqrt(np.square(row).sum()) or 1
+    return Linear.of(sums, np.zeros(len(sums)), "unit")

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from termsieve.classifiers import CLASSIFIERS, svm
-from termsieve.classifiers.base import Problem, fitting_function
-from termsieve.classifiers.linear import Linear
-from termsieve.classifiers.shares import parse_shares
-from termsieve.threads import thread_map
+from termsieve.classifiers import svm
+from termsieve.classifiers.base import Linear, Problem, fitting_function
+from termsieve.classifiers.registry import CLASSIFIERS
+from termsieve.core.options import parse_shares
+from termsieve.core.threads import thread_map
 
 SVM_BALANCE = 0.5  # the other members lift small classes too, so full weights would overshoot
 COST = 0.5  # the share of C that members get: a blend does best with smoother parts

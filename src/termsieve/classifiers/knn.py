@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from termsieve.checks import expect, expect_array, expect_indices, expect_rows
+from termsieve.backends.devices import Device
 from termsieve.classifiers.base import Classifier, Problem, Scoring, rescale
-from termsieve.devices.base import Device
-from termsieve.devices.matrices import Csr
+from termsieve.core.archive import expect, expect_array, expect_indices, expect_rows
+from termsieve.core.matrices import Csr
 
 
 @dataclass(frozen=True)

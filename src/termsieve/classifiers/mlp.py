@@ -7,12 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from termsieve.checks import expect, expect_array
-from termsieve.classifiers.base import Classifier, Problem, Scoring
-from termsieve.classifiers.linear import Linear
-from termsieve.classifiers.solvers import fit_estimator, one_blas_thread
-from termsieve.devices.base import Device
-from termsieve.devices.matrices import dense_rows
+from termsieve.backends.devices import Device
+from termsieve.classifiers.base import (
+    Classifier,
+    Linear,
+    Problem,
+    Scoring,
+    fit_estimator,
+    one_blas_thread,
+)
+from termsieve.core.archive import expect, expect_array
+from termsieve.core.matrices import dense_rows
 
 SETTINGS = {
     "hidden_layer_sizes": (100,),
@@ -59,7 +64,7 @@ def fit(problem: Problem) -> Network:
 
 def _fit_in_blocks(network: Any, problem: Problem) -> int:
     """As `network.fit` does, with a random block of texts at a time. Returns the passes made."""
-    from termsieve.devices.sparse import to_scipy
+    from termsieve.backends.sparse import to_scipy
 
     matrix, classes = to_scipy(problem.matrix, problem.device), np.arange(problem.n_classes)
     labels, weights = problem.labels, problem.doc_weights

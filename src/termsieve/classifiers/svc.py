@@ -10,14 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from termsieve.checks import expect, expect_rows
-from termsieve.classifiers import KERNELS
-from termsieve.classifiers.base import Classifier, Problem, Scoring
-from termsieve.classifiers.linear import Linear
-from termsieve.classifiers.solvers import solver_for
+from termsieve.backends.devices import Device
+from termsieve.classifiers.base import Classifier, Linear, Problem, Scoring, solver_for
 from termsieve.classifiers.svm import one_against_rest
-from termsieve.devices.base import Device
-from termsieve.devices.matrices import Array, Csr, dense_rows
+from termsieve.core.archive import expect, expect_rows
+from termsieve.core.matrices import Array, Csr, dense_rows
+from termsieve.core.options import KERNELS
 
 DEGREE, OFFSET = 3, 1.0  # of the polynomial
 _BLOCK_DOCS = 128

@@ -1,12 +1,41 @@
-"""The linear SVM: one class against the rest, with LIBLINEAR's objective and class weights."""
+"""The linear SVM: one class against the rest, with LIBLINEAR's objective and class weights.
+
+NBSVM (Wang and Manning 2012): each class's SVM sees terms scaled by their naive Bayes ratio.
+
+We scale by the root of the ratio's size, which is steadier with more than two classes. Each class
+has a matrix of its own, so this takes several times as long as `svm`.
+
+A linear SVM with the squared hinge loss, by dual coordinate descent (Hsieh et al. 2008).
+
+One pass over a row serves a *panel* of up to eight classes, one in each lane of a vector. Panels
+are independent, and how classes fall into them depends only on their number, so the result is the
+same for any number of threads.
+"""
 
 import logging
 
 import numpy as np
+from numpy import ndarray as Array
 
-from termsieve.classifiers.base import Problem
-from termsieve.classifiers.linear import Linear
-from termsieve.devices.matrices import Csr
+from termsieve.backends.cpu.jit import loop, u64
+from termsieve.backends.cpu.jit.simd import (
+    LANES,
+    above,
+    aligned_panel,
+    any_lane,
+    equal,
+    greatest,
+    least,
+    load,
+    prefetch,
+    row_add,
+    row_dot,
+    store,
+)
+from termsieve.classifiers.base import Linear, Problem
+from termsieve.core import memory
+from termsieve.core.matrices import TF_COUNT, Csr, Weighting
+from termsieve.core.threads import thread_map
 
 
 def one_against_rest(problem: Problem, balance: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
@@ -27,11 +56,154 @@ def fit(problem: Problem, balance: float = 1.0) -> Linear:
 
 def solve(problem: Problem, matrix: Csr, targets: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """Coefficients as [term, target], with a last row of intercepts."""
-    coefficients, converged = problem.device.fit_svm(
-        matrix, problem.labels, targets, costs, problem.options.seed
-    )
+    solver = fit_svm
+    if problem.device.name == "gpu":
+        from termsieve.classifiers.svm_gpu import fit_svm as solver
+    coefficients, converged = solver(matrix, problem.labels, targets, costs, problem.options.seed)
     if not converged:
         logging.getLogger("termsieve").warning(
             "The SVM stopped before it had converged. Use --norm l2, or a smaller --C."
         )
     return coefficients
+
+
+_SMOOTHING = 0.2  # about what one occurrence weighs in a short text's row of unit length
+
+
+def fit_nbsvm(problem: Problem) -> Linear:
+    device, (targets, costs) = problem.device, one_against_rest(problem)
+    sums = problem.class_sums(problem.matrix)
+    np.maximum(sums, 0, out=sums)
+    total, smoothing = sums.sum(axis=0), _SMOOTHING * problem.options.smoothing
+
+    def fit_one(at: int) -> np.ndarray:
+        inside = sums[targets[at]]
+        scales = _scales(inside + smoothing, total - inside + smoothing)
+        matrix = device.weigh(problem.matrix, Weighting(device.upload(scales), TF_COUNT, False))
+        fitted = solve(problem, matrix, targets[at : at + 1], costs[at : at + 1])
+        return fitted * np.append(scales, 1).astype(np.float32)[:, None]
+
+    each = thread_map if device.name == "cpu" else map
+    return Linear(np.hstack(list(each(fit_one, range(len(targets))))))
+
+
+def _scales(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """Their mean square over the corpus is 1, so that C means what it does for `svm`."""
+    sizes = np.abs(np.log(inside / inside.sum()) - np.log(outside / outside.sum()))
+    mean = np.average(sizes, weights=inside + outside)
+    return np.sqrt(sizes / mean) if mean > 0 else np.ones_like(sizes)
+
+
+TOLERANCE = 0.05  # on the spread of the projected gradient; LIBLINEAR's default is 0.1
+MAX_PASSES = 1000  # over the whole data, or as much work on the active rows
+_AHEAD = 8  # rows; a short one takes less time than a cache miss
+_MANY_ROWS = 1 << 19  # beyond this, a jump to a random row costs far more than the work on it
+_RUN_ENTRIES, _WINDOW_RUNS = 512, 128
+# The rows of a panel's state. The last two are the range of the last sweep's projected gradient.
+_TARGET, _MARGIN, _RIDGE, _LOWEST, _HIGHEST = 0, 1, 2, 4, 5
+
+
+@loop
+def _squared_norms(indptr: Array, data: Array, out: Array) -> None:
+    for row in range(len(out)):
+        total = 1.0  # the intercept's column
+        for value in data[indptr[row] : indptr[row + 1]]:
+            total += value * value
+        out[row] = total
+
+
+@loop
+def _sweep(
+    data: tuple[Array, ...], state: Array, active: Array, alphas: Array, panel: Array
+) -> int:
+    """Visit the active rows once, move those that stay active to the front, and count them."""
+    indptr, indices, values, labels, norms = data
+    targets, margin = load(state, _TARGET), load(state, _MARGIN)
+    ridge_outside, ridge_inside = load(state, _RIDGE), load(state, _RIDGE + 1)
+    bar, intercepts = load(state, _HIGHEST), load(panel, len(panel) - 1)
+    lowest = highest = targets * 0
+    n_active, last = 0, len(active) - 1
+    for k in range(len(active)):
+        far, near = u64(active[min(k + 2 * _AHEAD, last)]), u64(active[min(k + _AHEAD, last)])
+        prefetch(indptr, far)
+        prefetch(labels, near)
+        prefetch(norms, near)
+        prefetch(alphas, near * u64(LANES))
+        for at in (indptr[near], indptr[near] + 15):
+            prefetch(indices, at)
+            prefetch(values, at)
+        row = u64(active[k])
+        start, stop = indptr[row], indptr[row + u64(1)]
+        inside, alpha = equal(targets, labels[row]), load(alphas, row)
+        sign, ridge = inside * 2 - 1, inside * ridge_inside + (1 - inside) * ridge_outside
+        scores = row_dot(indices, values, start, stop, panel, intercepts)
+        gradient = sign * scores - margin + ridge * alpha
+        lowest, highest = least(lowest, gradient), greatest(highest, gradient * above(alpha, 0))
+        moved = greatest(alpha - gradient / (ridge + norms[row]), 0)
+        step = sign * (moved - alpha)
+        if any_lane(step):
+            store(alphas, row, moved)
+            intercepts = intercepts + step
+            row_add(indices, values, start, stop, panel, step)
+        active[u64(n_active)] = row
+        n_active += any_lane(alpha + (1 - above(gradient, bar)))
+    store(panel, len(panel) - 1, intercepts)
+    store(state, _LOWEST, lowest)
+    store(state, _HIGHEST, highest)
+    return n_active
+
+
+def _shuffle(active: Array, run: int, random: np.random.Generator) -> None:
+    """Into an order that is random within windows, each made of random runs of neighbours.
+
+    A window stays in the cache. One run after another would not converge on rows sorted by class.
+    """
+    if run < 4 or len(active) <= _MANY_ROWS // 4:
+        random.shuffle(active)
+        return
+    active.sort()
+    active[:] = np.roll(active, random.integers(len(active)))
+    runs = active[: len(active) // run * run].reshape(-1, run)
+    runs[:] = runs[random.permutation(len(runs))]
+    for start in range(0, len(active), _WINDOW_RUNS * run):
+        random.shuffle(active[start : start + _WINDOW_RUNS * run])
+
+
+def _fit_panel(
+    data: tuple[Array, ...], n_terms: int, targets: Array, costs: Array, seed: int
+) -> tuple[Array, bool]:
+    n_docs, width = len(data[0]) - 1, len(targets)
+    panel, alphas = aligned_panel(n_terms + 1), memory.zeros((n_docs, LANES), np.float32)
+    state, random = np.ones((_HIGHEST + 1, LANES), np.float32), np.random.default_rng(seed)
+    state[_TARGET, :width], state[_RIDGE : _RIDGE + 2, :width] = targets, 0.5 / costs.T
+    state[_MARGIN, width:] = -1e9  # every row clears this, so a spare lane stays idle
+    state[_HIGHEST] = np.inf
+    active, visits = np.arange(n_docs), 0
+    run = _RUN_ENTRIES * n_docs // (len(data[1]) + n_docs) if n_docs > _MANY_ROWS else 1
+    while visits < MAX_PASSES * n_docs:
+        _shuffle(active, run, random)
+        n_visited = len(active)
+        active = active[: _sweep(data, state, active, alphas, panel)]
+        visits += max(n_visited, n_docs // 20)
+        if (state[_HIGHEST] - state[_LOWEST]).max() <= TOLERANCE:
+            if n_visited == n_docs:
+                return panel[:, :width], True
+            active = np.arange(n_docs)  # check the rows that were set aside
+    return panel[:, :width], False
+
+
+def fit_svm(
+    matrix: Csr, labels: Array, targets: Array, costs: Array, seed: int
+) -> tuple[Array, bool]:
+    norms = memory.empty(matrix.n_docs, np.float64)
+    _squared_norms(matrix.indptr, matrix.data, norms)
+    data = matrix.indptr, matrix.indices, matrix.data, labels, norms
+    panels = np.array_split(np.arange(len(targets)), -(-len(targets) // LANES))
+    fits = thread_map(
+        lambda p: _fit_panel(data, matrix.n_terms, targets[p], costs[p], seed), panels
+    )
+    coefficients, converged = memory.empty((matrix.n_terms + 1, len(targets)), np.float32), True
+    for panel, (fitted, settled) in zip(panels, fits, strict=True):
+        coefficients[:, panel[0] : panel[-1] + 1] = fitted
+        converged &= settled
+    return coefficients, converged

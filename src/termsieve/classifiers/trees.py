@@ -1,19 +1,27 @@
-"""Decision trees, boosted or single. Libraries train them; predicting needs only our own loop."""
+"""Decision trees, boosted or single. Libraries train them; predicting needs only our own loop.
+
+Walks documents down decision trees. classifiers/trees.py describes the arrays.
+
+The one call to XGBoost, for the `xgboost` classifier and the `tf-xgb` scorer.
+"""
 
 import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ndarray as Array
 from scipy import sparse
 
-from termsieve.checks import expect, expect_array, expect_indices, expect_rows
-from termsieve.classifiers.base import Classifier, Problem, Scoring
-from termsieve.classifiers.linear import both_sides
-from termsieve.classifiers.solvers import fit_estimator
-from termsieve.devices.base import Device
-from termsieve.devices.cpu.forest import sum_votes
-from termsieve.devices.matrices import offsets_of
+from termsieve.backends import rapids
+from termsieve.backends.cpu.jit import i64, loop, u64
+from termsieve.backends.devices import Device, current_card
+from termsieve.backends.sparse import to_scipy
+from termsieve.classifiers.base import Classifier, Problem, Scoring, both_sides, fit_estimator
+from termsieve.core.archive import expect, expect_array, expect_indices, expect_rows
+from termsieve.core.errors import TermsieveError
+from termsieve.core.matrices import Csr, offsets_of
+from termsieve.core.threads import thread_count, thread_map
 
 ROUNDS = 100
 
@@ -86,7 +94,6 @@ class Forest(Classifier):
 
 
 def fit_boosted(problem: Problem) -> Forest:
-    from termsieve.classifiers.boosting import boost
 
     labels, seed = problem.labels, problem.options.seed
     weights = problem.doc_weights
@@ -117,3 +124,102 @@ def fit_single(problem: Problem) -> Forest:
     branches = tree.children_left, tree.children_right, thresholds > 0
     shares = sparse.csr_array(tree.value[:, 0])
     return Forest.of([_Tree(tree.feature, thresholds, *branches, shares)])
+
+
+BELOW, ABOVE, ABSENT = range(3)  # a node's branches
+
+_BLOCK_ROWS = 1 << 12
+
+
+@loop
+def _walk(
+    matrix: tuple[Array, ...],
+    nodes: tuple[Array, ...],
+    votes: tuple[Array, ...],
+    values: Array,
+    out: Array,
+) -> None:
+    """`values` is one document, spread out by input. It is all zeros before and after."""
+    indptr, indices, data = matrix
+    roots, inputs, thresholds, branches = nodes
+    vote_starts, outputs, amounts = votes
+    for row in range(len(out)):
+        for p in range(indptr[row], indptr[row + 1]):
+            values[u64(indices[p])] = data[p]
+        for root in roots:
+            node = i64(root)
+            while branches[node, BELOW]:
+                value = values[u64(inputs[node])]
+                side = ABSENT if value == 0 else BELOW if value < thresholds[node] else ABOVE
+                node = i64(branches[node, side])
+            for p in range(vote_starts[node], vote_starts[node + 1]):
+                out[row, outputs[p]] += amounts[p]
+        for p in range(indptr[row], indptr[row + 1]):
+            values[u64(indices[p])] = 0
+
+
+def sum_votes(
+    matrix: Csr, nodes: tuple[Array, ...], votes: tuple[Array, ...], n_outputs: int
+) -> Array:
+    """For each document, the sum of the votes of the leaves that it reaches."""
+    out = np.zeros((matrix.n_docs, n_outputs))
+
+    def walk(start: int) -> None:
+        rows = matrix.indptr[start:], matrix.indices, matrix.data
+        values = np.zeros(matrix.n_terms, np.float32)
+        _walk(rows, nodes, votes, values, out[start : start + _BLOCK_ROWS])
+
+    list(thread_map(walk, range(0, matrix.n_docs, _BLOCK_ROWS)))
+    return out
+
+
+SETTINGS = {
+    "tree_method": "hist",
+    "max_depth": 6,
+    "eta": 0.3,
+    "max_bin": 32,  # time and memory go with terms times bins
+    "min_child_weight": 0.25,  # XGBoost's 1 shuts out a term that only a few texts have
+    "base_score": 0.5,  # every class starts level, so the trees are the whole model
+}
+
+
+def boost(
+    matrix: Csr,
+    labels: np.ndarray,
+    device: Device,
+    *,
+    rounds: int,
+    seed: int,
+    weights: np.ndarray | None = None,
+) -> Any:
+    """A Booster with a tree for each round and class; with two classes, for the second alone.
+
+    XGBoost takes no sparse matrix of CuPy's, so both devices hand it SciPy's. That has no stored
+    zeros: to the trees, a zero is always a missing value.
+    """
+    import xgboost
+
+    n_classes, on_gpu = int(labels.max()) + 1, device.name == "gpu"
+    goal: dict[str, Any] = {"objective": "multi:softprob", "num_class": n_classes}
+    if n_classes == 2:
+        goal = {"objective": "binary:logistic"}
+    where = f"cuda:{current_card()}" if on_gpu else "cpu"  # a bare "cuda" is always card 0
+    run = {"device": where, "seed": int(seed), "nthread": thread_count()}
+    with rapids.room_for("XGBoost", device):
+        data = xgboost.DMatrix(
+            to_scipy(matrix, device), labels, weight=weights, nthread=thread_count()
+        )
+        booster = xgboost.Booster(SETTINGS | goal | run, [data])
+        if on_gpu and not device_of(booster).startswith("cuda"):
+            raise TermsieveError(
+                "XGBoost cannot use the GPU, and would train on the CPU instead. Install a build "
+                "of XGBoost for this CUDA version, or use --device cpu."
+            )
+        for number in range(rounds):
+            booster.update(data, number)
+    return booster
+
+
+def device_of(booster: Any) -> str:
+    """Where a booster really runs. When it finds no GPU, XGBoost only warns."""
+    return json.loads(booster.save_config())["learner"]["generic_param"]["device"]

@@ -1,5 +1,9 @@
-"""The arguments that commands share, and options made from the classes of options.py."""
+"""An option that is given twice adds up, or is refused. Click would keep the last.
 
+The arguments that commands share, and options made from the classes of options.py.
+"""
+
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import Field, fields
@@ -9,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from termsieve.errors import TermsieveError
-from termsieve.options import (
+from termsieve.core.errors import TermsieveError
+from termsieve.core.options import (
     DeviceOptions,
     Limit,
     Options,
@@ -22,8 +26,24 @@ from termsieve.options import (
 )
 
 if TYPE_CHECKING:
-    from termsieve.dataset.source import Source
-    from termsieve.model.fitted import Model
+    from termsieve.model.predictor import Model
+    from termsieve.store.sources import Source
+
+
+class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, n_times in Counter(given).items():
+            plain_switch = getattr(option, "is_flag", False) and not option.secondary_opts
+            if n_times > 1 and not (option.multiple or plain_switch):
+                names = " / ".join([*option.opts, *option.secondary_opts])
+                raise click.UsageError(f"{names} is given {n_times} times. Give it once.", ctx)
+        return super().parse_args(ctx, args)
+
+
+def command(**settings: Any) -> Callable[[Callable[..., None]], Command]:
+    return click.command(cls=Command, **settings)
+
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -70,8 +90,8 @@ class Reading(ReadingOptions):
         **how: Any,
     ) -> "Source":
         """For a model, the columns that it was trained on are read, unless others are chosen."""
-        from termsieve.dataset.source import Source
-        from termsieve.label_types import label_text
+        from termsieve.core.labels import label_text
+        from termsieve.store.sources import Source
 
         if model:
             how |= {"trained_on": model.columns, "classes": set(map(label_text, model.classes))}
@@ -82,7 +102,7 @@ class Using(Resources):
     def resources(self, where: DeviceOptions) -> AbstractContextManager[None]:
         if all(value is None for value in vars(self).values()):
             return nullcontext()
-        from termsieve.scale.resources import resources
+        from termsieve.store.resources import resources
 
         return resources(**vars(self), device=where.device)
 
@@ -167,7 +187,7 @@ def check_output(output: Path | None, *inputs: Any, folder: bool = False) -> Non
     """Refuse, before the work, an output that cannot be written or would replace an input."""
     if output is None:
         return
-    from termsieve.corpus.files import expand
+    from termsieve.io.files import expand
 
     # A tuple is DATA or a repeated option, and only DATA has patterns.
     named = [expand(one) if isinstance(one, tuple) else [one] for one in inputs if one]

@@ -17,18 +17,18 @@ from termsieve.cli.arguments import (
     Reading,
     Using,
     check_output,
+    command,
     output_option,
     with_options,
 )
-from termsieve.cli.printing import print_explanation, print_figures
-from termsieve.cli.repeats import command
-from termsieve.errors import TermsieveError
-from termsieve.options import COUNT, DeviceOptions
-from termsieve.outputs import require_replaceable
+from termsieve.cli.display import print_explanation, print_figures
+from termsieve.core.atomic import require_replaceable
+from termsieve.core.errors import TermsieveError
+from termsieve.core.options import COUNT, DeviceOptions
 
 if TYPE_CHECKING:
-    from termsieve.dataset.source import Source
-    from termsieve.model.fitted import Model
+    from termsieve.model.predictor import Model
+    from termsieve.store.sources import Source
 
 log = logging.getLogger("termsieve")
 
@@ -74,8 +74,8 @@ def predict(
     using: Using,
 ) -> None:
     """Label texts: one row out for each row in, in order."""
-    from termsieve.atomic import atomic_write
-    from termsieve.corpus import write_table
+    from termsieve.core.atomic import atomic_write
+    from termsieve.io.writing import write_table
     from termsieve.model.predictions import Summary, check_request
 
     check_output(output, data, model_file)
@@ -128,7 +128,7 @@ def evaluate(
     with using.resources(where):
         outcomes = find_outcomes(model, source)
         if report:
-            from termsieve.studies.report.of_model import write_model_report
+            from termsieve.reports.pages import write_model_report
 
             title = f"{model_file.name} on {data[0].name}" + " and more" * (len(data) > 1)
             write_model_report(model, source, outcomes, report, title=title)
@@ -148,10 +148,10 @@ def evaluate(
 )
 def explain(model_file: Path, text: str, label: str | None, top: int) -> None:
     """Show the terms of a text that speak for and against a label."""
-    from termsieve.model import explanation, storage
+    from termsieve.model import inspection, storage
 
     COUNT.require("--top", top)
-    print_explanation(explanation.explain(storage.load(model_file, device="cpu"), text, label), top)
+    print_explanation(inspection.explain(storage.load(model_file, device="cpu"), text, label), top)
 
 
 @command(epilog=DATA_HELP)
@@ -171,7 +171,7 @@ def vectorize(
     memory: str | None,
 ) -> None:
     """Write the weighted matrix and the vocabulary, for other systems."""
-    from termsieve.model.vectors import output_files, write_vectors
+    from termsieve.model.inspection import output_files, write_vectors
 
     check_output(output, data, folder=True)
     for path in output_files(output, form) if output.exists() else []:

@@ -1,1 +1,1 @@
-"""A fitted model: its parts, its file, and all that is done with it."""
+"""Training a model, and predicting, evaluating and explaining with it."""

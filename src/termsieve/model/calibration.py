@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from termsieve.checks import expect, expect_array
-from termsieve.errors import TermsieveError
+from termsieve.core.archive import expect, expect_array
+from termsieve.core.errors import TermsieveError
 
 _LEAST_TEXTS = 10
 _SAMPLE_SCORES = 1 << 21  # the softmax has one parameter, and is fitted on so many at most

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from termsieve.corpus.arrow import from_numpy, table_of
-from termsieve.dataset.labels import label_column
-from termsieve.errors import TermsieveError
-from termsieve.label_types import label_text
+from termsieve.core.errors import TermsieveError
+from termsieve.core.labels import label_text
+from termsieve.core.options import COUNT, SHARE
+from termsieve.io.arrow import from_numpy, table_of
 from termsieve.model.calibration import Calibration, best_and_margin
-from termsieve.options import COUNT, SHARE
+from termsieve.store.targets import label_column
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from termsieve.archive import DamagedArchive, read_archive, write_archive
-from termsieve.checks import expect, expect_array, expect_indices, expect_offsets
-from termsieve.classifiers import FORMS
 from termsieve.classifiers.base import locate
-from termsieve.corpus.columns import ColumnNames
-from termsieve.devices import DEVICES
-from termsieve.devices.matrices import TF_SATURATED, Weighting
-from termsieve.devices.text_format import FEATURES, Texts
-from termsieve.errors import TermsieveError, require_choice
-from termsieve.label_types import as_classes, from_json, to_json
+from termsieve.classifiers.registry import FORMS
+from termsieve.core.archive import (
+    DamagedArchive,
+    expect,
+    expect_array,
+    expect_indices,
+    expect_offsets,
+    read_archive,
+    write_archive,
+)
+from termsieve.core.atomic import require_replaceable
+from termsieve.core.errors import TermsieveError, require_choice
+from termsieve.core.labels import as_classes, from_json, to_json
+from termsieve.core.matrices import TF_SATURATED, Weighting
+from termsieve.core.options import DEVICES
+from termsieve.core.texts import FEATURES, Texts
+from termsieve.io.columns import ColumnNames
 from termsieve.model.calibration import Calibration
-from termsieve.model.fitted import Model
-from termsieve.model.head import Head
-from termsieve.outputs import require_replaceable
+from termsieve.model.predictor import Head, Model
 from termsieve.text.lexicon import jieba_digest
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Terms

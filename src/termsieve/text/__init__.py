@@ -1,1 +1,1 @@
-"""From texts to counts: settings, the dictionary of jieba, and vocabularies."""
+"""From texts to counts: cleaning, the segmenter, vocabularies and counting."""

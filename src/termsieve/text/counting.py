@@ -1,22 +1,101 @@
-"""Texts to counts, under given settings, on either device."""
+"""Lets a counter on the GPU ask for texts there, while every other reader gets them on the host.
 
-from collections.abc import Iterable
+An encoded corpus has no texts to give, and offers a counter its rows of counts instead.
+
+Texts to counts, under given settings, on either device.
+
+Texts as sequences of terms, for methods that need the order of the words.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from termsieve.devices.base import Device
-from termsieve.devices.cpu.keys import absorb, key_table, keys_of
-from termsieve.devices.matrices import Array, Csr
-from termsieve.devices.text_format import CHARS, HAN, NO_LEXICON, WORDS, TextRules, Texts
-from termsieve.text.batches import counted_rows, for_counter
+from termsieve.backends import rapids
+from termsieve.backends.devices import Device
+from termsieve.core.matrices import Array, Csr, offsets_of
+from termsieve.core.texts import CHARS, HAN, NO_LEXICON, WORDS, TextRules, Texts, pieces_of
+from termsieve.core.threads import thread_map
+from termsieve.io.arrow import from_strings
 from termsieve.text.characters import raw_text_table, segmented_text_table
-from termsieve.text.columns import from_strings
+from termsieve.text.counter_cpu import CpuCounter, WordLister
+from termsieve.text.keys import absorb, key_table, keys_of
 from termsieve.text.lexicon import load_lexicon
+from termsieve.text.rewriting import with_openings
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Terms, Vocabulary
 
+if TYPE_CHECKING:
+    from termsieve.store.encoded import Rows
+
+_PIECE_BYTES = 2 << 20
+
+
+class Batches(Iterator[Texts]):
+    """`read(None)` gives texts on the host, and `read(gpu)` on either side. Both start afresh."""
+
+    def __init__(
+        self, read: Callable[[Device | None], Iterator[Texts]], counted: "Rows | None" = None
+    ) -> None:
+        self.read, self.counted = read, counted
+        self._on_host: Iterator[Texts] | None = None
+
+    @classmethod
+    def of_rows(cls, rows: "Rows") -> "Batches":
+        return cls(rows.corpus.refuse_texts, rows)
+
+    def __next__(self) -> Texts:
+        self._on_host = self._on_host or self.read(None)
+        return next(self._on_host)
+
+
+def counted_rows(batches: Iterable[Texts]) -> "Rows | None":
+    return getattr(iter(batches), "counted", None)
+
+
+def for_counter(
+    batches: Iterable[Texts],
+    settings: TextSettings,
+    device: Device,
+    *,
+    openings_apart: bool = False,
+) -> Iterable[Texts]:
+    """Segmented texts may stay on the GPU. Raw ones are rewritten and cleaned on the host."""
+    batches = iter(batches)
+    if isinstance(batches, Batches) and settings.segmented and rapids.offers(device, "cudf"):
+        return batches.read(device)
+    return prepared(batches, settings, openings_apart=openings_apart)
+
+
+def prepared(
+    batches: Iterable[Texts], settings: TextSettings, *, openings_apart: bool = False
+) -> Iterable[Texts]:
+    """The same texts in the same order, rewritten and with their openings, on all cores."""
+
+    def prepare(texts: Texts) -> Texts:
+        texts = settings.rewritten(texts)
+        return with_openings(texts, apart=openings_apart) if settings.lead else texts
+
+    return batches if settings.segmented else thread_map(prepare, pieces_of(batches, _PIECE_BYTES))
+
+
 NUMBER_PLACEHOLDER = "<number>"
+
+
+def _counter(
+    device: Device, rules: TextRules, keys: np.ndarray, column_of: np.ndarray | None
+) -> Any:
+    """A counter whose vocabulary starts as `keys`, and grows.
+
+    With `column_of` (int32), it is closed, and each key has that column, or none for -1.
+    """
+    if device.name == "cpu":
+        return CpuCounter(rules, keys, column_of)
+    from termsieve.text.counter_gpu import GpuCounter
+
+    return GpuCounter(rules, keys, column_of)
 
 
 def count_all(
@@ -30,7 +109,7 @@ def count_all(
     if rows := counted_rows(batches):
         return rows.counts_for(settings, device), rows.corpus.vocabulary
     rules, keys, _ = prepare(settings, Terms(from_strings([]), np.empty(0, np.uint8)))
-    counter = device.counter(rules, keys, None)
+    counter = _counter(device, rules, keys, None)
     counts = counter.count(for_counter(batches, settings, device, openings_apart=openings_apart))
     return counts, Vocabulary(counter.keys)
 
@@ -53,7 +132,7 @@ class KnownTerms:
         column_of[ids] = np.arange(len(ids))
         self._device, self._n_terms, self._settings = device, len(terms), settings
         self._column_of = column_of
-        self._counter = device.counter(rules, keys, column_of)
+        self._counter = _counter(device, rules, keys, column_of)
         self._last: tuple[Vocabulary, Array] | None = None
 
     def count(self, batches: Iterable[Texts]) -> Csr:
@@ -89,3 +168,26 @@ def prepare(settings: TextSettings, terms: Terms) -> tuple[TextRules, np.ndarray
     stopped[ids[1 : fixed.n_texts]] = True
     rules = TextRules(chars, lexicon, settings.feature_mask, stopped, int(ids[0]))
     return rules, keys, ids[fixed.n_texts :]
+
+
+def word_sequences(
+    batches: Iterable[Texts], rows: np.ndarray, words: Terms, settings: TextSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """The texts at `rows`, in the order of `batches`, as positions in `words`; and their offsets.
+
+    Words that are not among `words` are left out.
+    """
+    rules, keys, ids = prepare(settings, words)
+    position_of = np.full(len(keys), -1, np.int32)
+    position_of[ids] = np.arange(len(ids))
+    lister, rows, first = WordLister(rules, keys), np.unique(rows), 0
+    sequences, lengths = [], []
+    for batch in prepared(batches, replace(settings, features="words")):
+        start, stop = np.searchsorted(rows, [first, first + batch.n_texts])
+        wanted = np.bincount(rows[start:stop] - first, minlength=batch.n_texts) > 0
+        found, texts = lister.list(batch)
+        kept = wanted[texts] & (position_of[found] >= 0)
+        sequences.append(position_of[found[kept]])
+        lengths.append(np.bincount(texts[kept], minlength=batch.n_texts)[wanted])
+        first += batch.n_texts
+    return np.concatenate(sequences), offsets_of(np.concatenate(lengths))

@@ -1,8 +1,15 @@
-"""Compiles the installed jieba's dictionary and HMM, with a user's entries, into flat arrays."""
+"""User dictionaries, in jieba's format: a word a line, then a frequency and a tag if wanted.
+
+Compiles the installed jieba's dictionary and HMM, with a user's entries, into flat arrays.
+"""
 
 import hashlib
+import logging
 import math
+import os
+import re
 import warnings
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,9 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from termsieve.cache import Arrays, cached_arrays
-from termsieve.devices.cpu.trie import build_trie
-from termsieve.devices.text_format import (
+from termsieve.core.archive import Arrays, cached_arrays
+from termsieve.core.errors import TermsieveError
+from termsieve.core.texts import (
     BREAK,
     CODED_POINTS,
     FORCE_SPLIT,
@@ -20,9 +27,54 @@ from termsieve.devices.text_format import (
     WEIGHT_SHIFT,
     Lexicon,
 )
-from termsieve.errors import TermsieveError
 from termsieve.text.characters import FULL_WIDTH
-from termsieve.text.user_dict import SEGMENTED_RUN, Entry
+from termsieve.text.trie import build_trie
+
+Entry = tuple[str, int | None]
+WordSource = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+SEGMENTED_RUN = re.compile(r"[\u4e00-\u9fd5a-zA-Z0-9+#&._%\-]+")  # all that jieba looks up
+
+_LINE = re.compile(r"(.+?)(?:\s+([0-9]+))?(?:\s+[a-z]+)?", re.DOTALL)
+_MAX_DIGITS = 15
+
+
+def lines_of(source: WordSource) -> list[str]:
+    """The lines of a file, or the given lines, trimmed and without the empty ones.
+
+    Among lines, a `Path` stands for those of its file.
+    """
+    lines: list[str] = []
+    for one in [Path(source)] if isinstance(source, str | os.PathLike) else source:
+        if isinstance(one, os.PathLike):
+            from termsieve.io.lines import read_lines
+
+            lines += read_lines(one)
+        else:
+            lines.append(one)
+    return [line for raw in lines if (line := raw.lstrip("\ufeff").strip())]
+
+
+def parse_entries(lines: Iterable[str]) -> tuple[Entry, ...]:
+    """Each line's word and frequency. Words that can never match are named in a warning."""
+    entries: list[Entry] = []
+    for line in lines:
+        word, digits = _LINE.fullmatch(line).groups()  # type: ignore[union-attr]
+        if digits and len(digits) > _MAX_DIGITS:
+            raise TermsieveError(
+                f"The frequency of {word!r} in the user dictionary has over {_MAX_DIGITS} digits. "
+                "Lower it, or leave it out."
+            )
+        entries.append((word, int(digits) if digits else None))
+    if unusable := [word for word, _ in entries if not SEGMENTED_RUN.fullmatch(word)]:
+        logging.getLogger("termsieve").warning(
+            "%d of the user dictionary's entries can never match, such as %s. A word may hold "
+            "only Han characters, ASCII letters, digits and +#&._%%-.",
+            len(unusable),
+            ", ".join(map(repr, unusable[:5])),
+        )
+    return tuple(entries)
+
 
 _STATES = "BEMS"
 _SOURCES = ["dict.txt", *(f"finalseg/prob_{part}.py" for part in ("start", "trans", "emit"))]

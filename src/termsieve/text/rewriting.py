@@ -1,4 +1,9 @@
-"""Changes to raw texts, made on the host before either device counts them."""
+"""Changes to raw texts, made on the host before either device counts them.
+
+The feature `lead`: a long text's openings are put before it, so that their terms count again.
+
+News and descriptions say first what they are about. This runs on the host for both devices.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,15 +15,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy import ndarray as Array
 
-from termsieve.corpus.arrow import compute, strings
-from termsieve.devices.cpu.clean import stream_of
-from termsieve.devices.cpu.invisible import INVISIBLE, as_seen
-from termsieve.devices.cpu.masking import masked
-from termsieve.devices.text_format import END_BYTE, Texts
-from termsieve.errors import TermsieveError
-from termsieve.text.characters import FULL_WIDTH
-from termsieve.text.columns import from_arrow, from_strings, to_arrow
+from termsieve.backends.cpu.jit import inner, loop
+from termsieve.core import memory
+from termsieve.core.errors import TermsieveError
+from termsieve.core.texts import END_BYTE, Texts
+from termsieve.io.arrow import compute, from_arrow, from_strings, strings, to_arrow, within_limit
+from termsieve.text.characters import FULL_WIDTH, INVISIBLE, as_seen
+from termsieve.text.markup import stream_of
+from termsieve.text.masking import masked
+from termsieve.text.scan import append
 
 _WRAPPED_HAN = r"(\p{Han})[ \t]*\r?\n(\p{Han})"  # an indent or a blank line starts a paragraph
 _HYPHENATED = r"([A-Za-z])-[ \t]*\r?\n[ \t]*([a-z])"
@@ -65,6 +72,7 @@ class Rewriting:
 
     def rewritten(self, texts: Texts) -> Texts:
         """The same texts in the same order."""
+        within_limit(texts, 3 if self.stem or self.simplify else 1)
         texts = as_seen(texts, compose=self.mask)
         for pattern in self.strip or ():
             texts = _replace(texts, _visible_pattern(pattern), "")
@@ -144,3 +152,78 @@ def _stem_word(word: str, stemmer: Any) -> str:
         return word
     stem = stemmer.stemWord(word.lower())
     return "".join(old if old.lower() == new else new for old, new in zip(word, stem, strict=False))
+
+
+LEAD = "lead"
+
+_OPENINGS = (50, 150, 450)  # in bytes, which carry about as much in Chinese as in English
+_PARTS = 4  # an opening counts only in a text over so many times as long
+_SHORT, _ENOUGH = _PARTS * _OPENINGS[0], _PARTS * _OPENINGS[-1] + 1
+
+_SPACE = ord(" ")
+# The devices strip markup from the openings once more, so what could start any is made a blank.
+_BLANK = np.array([byte <= _SPACE or byte in b"<&" for byte in range(256)])
+_IN_WORD = np.array([bytes([byte]).isalnum() or 0xC2 <= byte < 0xE0 for byte in range(256)])
+
+
+def with_openings(texts: Texts, *, apart: bool = False) -> Texts:
+    """With `apart`, each text's openings are a text of their own, which may be empty."""
+    if len(texts.data) <= _SHORT or np.diff(texts.offsets).max(initial=0) <= _SHORT:
+        return Texts(texts.data, texts.offsets.repeat(2)[:-1]) if apart else texts
+    stream, ends = stream_of(texts)
+    room = texts.stream_size * 3 // 2  # the openings are less than half of a text
+    data, offsets = memory.empty(room, np.uint8), np.zeros(2 * texts.n_texts + 1, np.int64)
+    _write(texts.data, texts.offsets, stream, ends, data, offsets)
+    return Texts(data[: offsets[-1]], offsets if apart else offsets[::2].copy())
+
+
+@loop
+def _write(
+    data: Array, offsets: Array, stream: Array, ends: Array, out: Array, out_offsets: Array
+) -> None:
+    n = start = 0
+    for text in range(len(ends)):
+        cleaned = stream[start : ends[text]]
+        length = _squeeze(cleaned)
+        for size in _OPENINGS:
+            if length > _PARTS * size:
+                n = append(cleaned[: _cut(cleaned, size)], out, n)
+                out[n] = _SPACE
+                n += 1
+        out_offsets[2 * text + 1] = n
+        n = out_offsets[2 * text + 2] = append(data[offsets[text] : offsets[text + 1]], out, n)
+        start = ends[text] + 1
+
+
+@inner
+def _squeeze(text: Array) -> int:
+    """Leave one space between the first words, in place. Their length is returned."""
+    n, after_blank = 0, False
+    for byte in text:
+        if _BLANK[byte]:
+            after_blank = n > 0
+            continue
+        if after_blank:
+            text[n] = _SPACE
+            n, after_blank = n + 1, False
+        text[n] = byte
+        n += 1
+        if n >= _ENOUGH:
+            break
+    return n
+
+
+@inner
+def _cut(text: Array, size: int) -> int:
+    """The last place up to `size` that is inside no character, and no word of an alphabet."""
+    cut = _character_at(text, size)
+    while cut and _IN_WORD[text[cut]] and _IN_WORD[text[_character_at(text, cut - 1)]]:
+        cut = _character_at(text, cut - 1)
+    return cut
+
+
+@inner
+def _character_at(text: Array, at: int) -> int:
+    while at and text[at] & 0xC0 == 0x80:
+        at -= 1
+    return at

@@ -9,14 +9,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from termsieve.checks import expect
-from termsieve.devices.text_format import FEATURES
-from termsieve.errors import TermsieveError, require_choice
-from termsieve.options import TextOptions, flag_of
+from termsieve.core.archive import expect
+from termsieve.core.errors import TermsieveError, require_choice
+from termsieve.core.options import TextOptions, flag_of
+from termsieve.core.texts import FEATURES
 from termsieve.text.characters import FULL_WIDTH, normalize, visible
-from termsieve.text.lead import LEAD
-from termsieve.text.rewriting import Patterns, Rewriting
-from termsieve.text.user_dict import Entry, WordSource, lines_of, parse_entries
+from termsieve.text.lexicon import Entry, WordSource, lines_of, parse_entries
+from termsieve.text.rewriting import LEAD, Patterns, Rewriting
 
 STOP_LISTS = ("zh", "en")
 

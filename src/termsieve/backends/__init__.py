@@ -1,0 +1,1 @@
+"""Numeric primitives, for the CPU and for the GPU."""

@@ -1,0 +1,197 @@
+"""A loop to an object file that runs without Numba.
+
+The function through which Python enters a loop.
+
+It checks that the arguments are of the kind that the loop was compiled for, unpacks them, and
+releases the GIL. It relies on Python's stable C interface and on NumPy 2's array layout.
+"""
+
+import logging
+import re
+import sys
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from termsieve.backends.cpu.jit.instructions import INSTRUCTIONS
+from termsieve.backends.cpu.jit.loops import (
+    CLASSES,
+    FAILED,
+    OTHER_TYPES,
+    ArrayKind,
+    Kind,
+    Loop,
+    TupleKind,
+    target_machine,
+)
+
+# Loops get all their buffers from the caller. That lets Numba's runtime be turned off, with the
+# reference counts that would put atomic operations round every inner call that takes an array.
+_OPTIONS = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+def compile_loop(loop: Loop, kind: Kind, symbol: str) -> bytes:
+    """The object file of `loop` for arguments of this kind. It exports `symbol` alone."""
+    _explain_the_pause()
+    dispatcher, argument_types = _dispatcher(loop), tuple(numba_type(kind))
+    dispatcher.compile(argument_types)
+    entry = entry_point(dispatcher.overloads[argument_types], kind, symbol)
+    module = llvm.parse_assembly(str(entry))
+    module.link_in(llvm.parse_assembly(_keep_selects(dispatcher.inspect_llvm(argument_types))))
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != symbol:
+            value.linkage = "internal"
+    needed = [f.name for f in module.functions if f.name.startswith(("numba_", "NRT_"))]
+    assert not needed, f"{symbol} calls into Numba, which later runs do not load: {needed}"
+    return target_machine().emit_object(module)
+
+
+def _keep_selects(assembly: str) -> str:
+    """For x86, LLVM would turn many into branches, which text makes a processor guess wrong."""
+    return re.sub(r"(?m)^  %\S+ = select .*", r"\g<0>, !unpredictable !{}", assembly)
+
+
+@cache
+def _dispatcher(loop: Loop) -> Any:
+    """Numba's view of a loop, in which the loops and instructions that it uses are Numba's too."""
+    scope = {"__name__": loop.function.__module__}
+    for name, value in loop.uses.items():
+        if isinstance(value, Loop):
+            value = _dispatcher(value)
+        scope[name] = INSTRUCTIONS[value] if isinstance(value, FunctionType) else value
+    function = FunctionType(loop.function.__code__, scope)
+    return numba.njit(forceinline=loop.inline, **_OPTIONS)(function)
+
+
+@cache
+def _explain_the_pause() -> None:
+    logging.getLogger("termsieve").info(
+        "Compiling for this machine. That takes some seconds, and is kept for later runs."
+    )
+
+
+_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_OBJECT, _SIZES, _VOID = _I8.as_pointer(), _I64.as_pointer(), ir.VoidType()
+_HEAD = ir.ArrayType(_I8, object.__basicsize__)
+
+# The first fields of NumPy's PyArrayObject and PyArray_Descr.
+_ARRAY = {"head": _HEAD, "data": _OBJECT, "ndim": _I32, "shape": _SIZES, "strides": _SIZES}
+_ARRAY |= {"base": _OBJECT, "dtype": _OBJECT, "flags": _I32}
+_DTYPE = {"head": _HEAD, "scalar": _OBJECT, "kind": _I8, "char": _I8, "byte_order": _I8}
+_C_CONTIGUOUS = 1
+_SWAPPED = ord(">" if sys.byteorder == "little" else "<")
+
+
+def numba_type(kind: Kind) -> Any:
+    if isinstance(kind, ArrayKind):
+        element = numba.from_dtype(np.dtype(kind.dtype))
+        return types.Array(element, kind.ndim, "C" if kind.contiguous else "A")
+    if isinstance(kind, TupleKind):
+        return types.BaseTuple.from_types([numba_type(item) for item in kind.items], kind.form)
+    return types.int64 if kind is int else types.float64
+
+
+def entry_point(compiled: Any, kind: Kind, symbol: str) -> ir.Module:
+    """A module with `int64 symbol(arguments, CLASSES)`, which calls Numba's compiled function."""
+    context, signature = compiled.target_context, compiled.signature
+    module = context.create_module(symbol)
+    entry = _Entry(context, ir.Function(module, ir.FunctionType(_I64, [_OBJECT] * 2), symbol))
+    builder, callee = entry.builder, context.declare_function(module, compiled.fndesc)
+    arguments = cgutils.unpack_tuple(builder, entry.unpack(builder.function.args[0], kind))
+
+    thread = entry.call("PyEval_SaveThread", _OBJECT)
+    status, result = context.call_conv.call_function(
+        builder, callee, signature.return_type, signature.args, arguments
+    )
+    entry.call("PyEval_RestoreThread", _VOID, thread)
+    if signature.return_type == types.none:
+        result = _I64(0)
+    else:
+        result = context.cast(builder, result, signature.return_type, types.int64)
+    builder.ret(builder.select(status.is_error, _I64(FAILED), result))
+    return module
+
+
+class _Entry:
+    """Writes the code that turns Python's objects into Numba's values, or gives up on them."""
+
+    def __init__(self, context: Any, function: ir.Function) -> None:
+        self._context, self.builder = context, ir.IRBuilder(function.append_basic_block())
+        self._give_up = function.append_basic_block()
+        with self.builder.goto_block(self._give_up):
+            self.call("PyErr_Clear", _VOID)
+            self.builder.ret(_I64(OTHER_TYPES))
+        self._classes = {kind: self._item(function.args[1], i) for i, kind in enumerate(CLASSES)}
+
+    def call(self, name: str, result: ir.Type, *arguments: Any) -> Any:
+        form = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, form, name)
+        return self.builder.call(function, arguments)
+
+    def unpack(self, value: Any, kind: Kind) -> Any:
+        if isinstance(kind, ArrayKind):
+            return self._unpack_array(value, kind)
+        if isinstance(kind, TupleKind):
+            self._require_class(value, tuple)
+            self._require(self.call("PyTuple_Size", _I64, value), "==", len(kind.items))
+            items = [self.unpack(self._item(value, i), item) for i, item in enumerate(kind.items)]
+            return self._context.make_tuple(self.builder, numba_type(kind), items)
+        if kind is float:
+            self._require_class(value, float)
+            return self.call("PyFloat_AsDouble", ir.DoubleType(), value)
+        number = self.call("PyLong_AsLongLong", _I64, value)
+        self._require(self.call("PyErr_Occurred", _OBJECT), "==", None)
+        return number
+
+    def _unpack_array(self, value: Any, kind: ArrayKind) -> Any:
+        builder = self.builder
+        self._require_class(value, np.ndarray)
+        fields = self._fields(value, _ARRAY)
+        dtype = self._fields(fields["dtype"], _DTYPE)
+        self._require(dtype["char"], "==", ord(kind.dtype))
+        self._require(dtype["byte_order"], "!=", _SWAPPED)
+        self._require(fields["ndim"], "==", kind.ndim)
+        self._require(
+            builder.and_(fields["flags"], _I32(_C_CONTIGUOUS)), "==", int(kind.contiguous)
+        )
+
+        shape, strides = (
+            [builder.load(builder.gep(fields[name], [_I64(axis)])) for axis in range(kind.ndim)]
+            for name in ("shape", "strides")
+        )
+        array = self._context.make_array(numba_type(kind))(self._context, builder)
+        data, size = builder.bitcast(fields["data"], array.data.type), np.dtype(kind.dtype).itemsize
+        self._context.populate_array(
+            array, data=data, shape=shape, strides=strides, itemsize=_I64(size), meminfo=None
+        )
+        return array._getvalue()
+
+    def _fields(self, value: Any, layout: dict[str, ir.Type]) -> dict[str, Any]:
+        struct = self.builder.bitcast(value, ir.LiteralStructType(layout.values()).as_pointer())
+        return {
+            name: self.builder.load(cgutils.gep_inbounds(self.builder, struct, 0, i))
+            for i, name in enumerate(layout)
+        }
+
+    def _item(self, items: Any, position: int) -> Any:
+        return self.call("PyTuple_GetItem", _OBJECT, items, _I64(position))
+
+    def _require_class(self, value: Any, wanted: type) -> None:
+        self._require(self.call("PyObject_IsInstance", _I32, value, self._classes[wanted]), "==", 1)
+
+    def _require(self, value: Any, relation: str, constant: int | None) -> None:
+        holds = self.builder.icmp_unsigned(relation, value, value.type(constant))
+        self.builder.cbranch(holds, onward := self.builder.append_basic_block(), self._give_up)
+        self.builder.position_at_end(onward)

@@ -1,0 +1,142 @@
+"""Passes over the rows of a CSR matrix, in blocks on all cores."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from termsieve.backends.cpu.jit import f64, loop, u64
+from termsieve.core import memory
+from termsieve.core.matrices import TF_BINARY, TF_LOG, TF_SATURATED, Csr, Weighting
+from termsieve.core.threads import thread_map
+
+_BLOCK_ENTRIES = 1 << 18
+_LOG_COUNTS = 1 + np.log(np.arange(1, 257))
+
+
+def _in_blocks(matrix: Csr, work: Callable[..., None], *rest: Any) -> None:
+    """Call `work(start, stop, *rest)` on ranges of rows with about equally many entries."""
+    if len(matrix.indices) <= _BLOCK_ENTRIES:
+        work(0, matrix.n_docs, *rest)
+        return
+    list(thread_map(lambda rows: work(*rows, *rest), matrix.blocks(_BLOCK_ENTRIES)))
+
+
+@loop
+def _count_kept(
+    start: int, stop: int, indptr: Array, indices: Array, column_of: Array, out: Array
+) -> None:
+    for row in range(start, stop):
+        kept = 0
+        for term in indices[indptr[row] : indptr[row + 1]]:
+            kept += column_of[u64(term)] >= 0
+        out[row + 1] = kept
+
+
+@loop
+def _copy_kept(
+    start: int, stop: int, old: tuple[Array, ...], column_of: Array, new: tuple[Array, ...]
+) -> None:
+    indptr, indices, data = old
+    new_indptr, new_indices, new_data = new
+    p, n = indptr[start], new_indptr[start]
+    while n < new_indptr[stop]:  # a dropped entry is overwritten by the next
+        column = column_of[u64(indices[u64(p)])]
+        new_indices[u64(n)], new_data[u64(n)] = column, data[u64(p)]
+        n += column >= 0
+        p += 1
+
+
+def take_columns(matrix: Csr, column_of: Array, n_terms: int, *, spend: bool = False) -> Csr:
+    indptr = memory.zeros(len(matrix.indptr), np.int64)
+    _in_blocks(matrix, _count_kept, matrix.indptr, matrix.indices, column_of, indptr)
+    np.add.accumulate(indptr, out=indptr)
+    old, n = (matrix.indptr, matrix.indices, matrix.data), indptr.item(-1)
+    if spend and matrix.indices.flags.writeable:
+        new = indptr, matrix.indices[:n], matrix.data[:n]
+        _copy_kept(0, matrix.n_docs, old, column_of, new)  # blocks would overwrite each other
+    else:
+        new = indptr, memory.empty(n, np.int32), memory.empty(n, matrix.data.dtype)
+        _in_blocks(matrix, _copy_kept, old, column_of, new)
+    return Csr(*new, n_terms, matrix.lengths)
+
+
+@loop
+def _weigh(
+    start: int,
+    stop: int,
+    matrix: tuple[Array, ...],
+    factors: Array,
+    rule: tuple[int, bool, float, float],
+    row_values: Array,
+    out: Array,
+) -> None:
+    indptr, indices, counts, lengths = matrix
+    local, unit_rows, damping, damping_per_term = rule
+    for row in range(start, stop):
+        first, size = indptr[row], indptr[row + 1] - indptr[row]
+        squares = 0.0
+        for k in range(size):
+            value = f64(counts[u64(first + k)])
+            if local == TF_LOG:
+                listed = 1 <= value <= len(_LOG_COUNTS) and value == int(value)
+                value = _LOG_COUNTS[u64(int(value) - 1)] if listed else 1 + math.log(value)
+            elif local == TF_BINARY:
+                value = 1.0
+            elif local == TF_SATURATED:
+                value /= value + (damping + damping_per_term * lengths[row])
+            row_values[k] = value = value * factors[u64(indices[u64(first + k)])]
+            squares += value * value
+        scale = 1 / math.sqrt(squares) if unit_rows and squares > 0 else 1.0
+        for k in range(size):
+            out[u64(first + k)] = row_values[k] * scale
+
+
+def weigh(counts: Csr, weighting: Weighting, *, spend: bool = False) -> Csr:
+    in_place = spend and counts.data.itemsize == 4 and counts.data.flags.writeable
+    out = counts.data.view(np.float32) if in_place else memory.empty(len(counts.data), np.float32)
+    arrays = counts.indptr, counts.indices, counts.data, counts.lengths
+    rule = weighting.local, weighting.unit_rows, weighting.damping, weighting.damping_per_term
+
+    def weigh_rows(start: int, stop: int) -> None:
+        row_values = np.empty(counts.indptr[stop] - counts.indptr[start])  # its start alone is used
+        _weigh(start, stop, arrays, weighting.factors, rule, row_values, out)
+
+    _in_blocks(counts, weigh_rows)
+    return Csr(counts.indptr, counts.indices, out, counts.n_terms, counts.lengths)
+
+
+@loop
+def _multiply(start: int, stop: int, matrix: tuple[Array, ...], dense: Array, out: Array) -> None:
+    indptr, indices, data = matrix
+    for row in range(start, stop):
+        sums = out[row]
+        for c in range(len(sums)):
+            sums[c] = dense[len(dense) - 1, c]
+        for p in range(indptr[row], indptr[row + 1]):
+            value, term = f64(data[u64(p)]), dense[u64(indices[u64(p)])]
+            for c in range(len(sums)):
+                sums[c] += value * term[c]
+
+
+def multiply(matrix: Csr, dense: Array) -> Array:
+    out = memory.empty((matrix.n_docs, dense.shape[1]), np.float64)
+    arrays = matrix.indptr, matrix.indices, matrix.data
+    _in_blocks(matrix, _multiply, arrays, dense, out)
+    return out
+
+
+@loop
+def _class_sums(indptr: Array, indices: Array, data: Array, labels: Array, out: Array) -> None:
+    for row in range(len(labels)):
+        sums = out[labels[row]]
+        for p in range(indptr[row], indptr[row + 1]):
+            sums[u64(indices[u64(p)])] += data[u64(p)]
+
+
+def class_sums(matrix: Csr, labels: Array, n_classes: int) -> Array:
+    out = memory.zeros((n_classes, matrix.n_terms), np.float64)
+    _class_sums(matrix.indptr, matrix.indices, matrix.data, labels, out)
+    return out

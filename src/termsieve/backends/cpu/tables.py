@@ -1,0 +1,148 @@
+"""Counts and labels to class tables. Nothing here is as large as terms times classes."""
+
+import numpy as np
+from numpy import ndarray as Array
+
+from termsieve.backends.cpu.jit import f64, i64, loop, u64
+from termsieve.backends.cpu.jit.simd import AHEAD, prefetch
+from termsieve.core import memory
+from termsieve.core.matrices import ClassTables, Csr, offsets_of
+from termsieve.core.threads import thread_map
+
+_JOB_ENTRIES = 1 << 17  # small classes share a job, up to about this size
+_CELL_TYPES = (np.int32, np.int32, np.float64, np.float64)
+
+
+@loop
+def _sum_classes(
+    matrix: tuple[Array, ...], rows: Array, bounds: Array, cell_of: Array, out: tuple[Array, ...]
+) -> None:
+    """List the cells of some classes, whose rows are `rows[bounds[c]:bounds[c + 1]]`."""
+    indptr, indices, data = matrix
+    terms, sums, class_ends = out
+    n = 0
+    for c in range(len(class_ends)):
+        class_start = n
+        for row in rows[bounds[c] : bounds[c + 1]]:
+            for p in range(indptr[row], indptr[row + 1]):
+                prefetch(cell_of, indices[u64(min(p + AHEAD, len(indices) - 1))])
+                term, count = indices[u64(p)], f64(data[u64(p)])
+                cell = i64(cell_of[u64(term)])  # one past its position
+                new = cell <= class_start
+                terms[u64(n)] = term
+                n += new
+                cell += new * (n - cell)
+                cell_of[u64(term)] = cell
+                sums[u64(cell - 1), 0] += 1
+                sums[u64(cell - 1), 1] += count
+                sums[u64(cell - 1), 2] += count * count
+        class_ends[c] = n
+
+
+@loop
+def _count_cells(terms: Array, n_cells: Array, ranks: Array) -> None:
+    """`ranks` gets how many earlier cells have the same term."""
+    for cell in range(len(terms)):
+        ranks[cell] = n_cells[u64(terms[cell])]
+        n_cells[u64(terms[cell])] += 1
+
+
+@loop
+def _sort_by_term(
+    first_class: int, found: tuple[Array, ...], places: Array, indptr: Array, out: tuple[Array, ...]
+) -> None:
+    """`places` arrives as the cells' ranks."""
+    terms, sums, class_ends = found
+    classes, docs, counts, squares = out
+    for cell in range(len(terms)):
+        places[cell] += indptr[u64(terms[cell])]
+    c = 0
+    for cell in range(len(terms)):
+        while cell == class_ends[c]:
+            c += 1
+        later = places[min(cell + AHEAD, len(terms) - 1)]
+        prefetch(classes, later)
+        prefetch(docs, later)
+        prefetch(counts, later)
+        prefetch(squares, later)
+        at = u64(places[cell])
+        classes[at], docs[at] = first_class + c, sums[cell, 0]
+        counts[at], squares[at] = sums[cell, 1], sums[cell, 2]
+
+
+@loop
+def _sum_by_term(indptr: Array, docs: Array, counts: Array, doc_freq: Array, totals: Array) -> None:
+    for term in range(len(totals)):
+        for cell in range(indptr[term], indptr[term + 1]):
+            doc_freq[term] += docs[u64(cell)]
+            totals[term] += counts[u64(cell)]
+
+
+def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
+    rows = np.argsort(labels, kind="stable")
+    bounds = np.searchsorted(labels[rows], np.arange(n_classes + 1))
+    entries_before = offsets_of(np.diff(counts.indptr)[rows])[bounds]
+    firsts = np.unique(entries_before[:-1] // _JOB_ENTRIES, return_index=True)[1].tolist()
+
+    most_cells = np.minimum(np.diff(entries_before), counts.n_terms)
+
+    def sum_classes(job: tuple[int, int]) -> tuple[Array, ...]:
+        first, stop = job
+        room = most_cells[first:stop].sum()
+        terms, sums = memory.empty(room + 1, np.int32), memory.zeros((room, 3), np.float64)
+        ends, cell_of = np.empty(stop - first, np.int64), memory.zeros(counts.n_terms, np.int32)
+        matrix = counts.indptr, counts.indices, counts.data
+        _sum_classes(matrix, rows, bounds[first : stop + 1], cell_of, (terms, sums, ends))
+        if 4 * (n := ends[-1]) < room:  # a view would keep all the room
+            return terms[:n].copy(), sums[:n].copy(), ends
+        return terms[:n], sums[:n], ends
+
+    jobs = zip(firsts, [*firsts[1:], n_classes], strict=True)
+    found = memory.kept(thread_map(sum_classes, jobs))
+    n_cells = np.zeros(counts.n_terms, np.int32)
+    bounds_of_parts = np.cumsum([len(terms) for terms, _, _ in found])
+    places = np.split(memory.empty(bounds_of_parts[-1], np.int64), bounds_of_parts[:-1])
+    for (terms, _, _), ranks in zip(found, places, strict=True):
+        _count_cells(terms, n_cells, ranks)
+    indptr = offsets_of(n_cells)
+    classes, docs, sums, squares = (memory.empty(indptr[-1], kind) for kind in _CELL_TYPES)
+    out, parts = (classes, docs, sums, squares), zip(firsts, found, places, strict=True)
+    list(thread_map(lambda part: _sort_by_term(*part, indptr, out), parts))
+    del found, places, parts, terms, ranks  # they are as large as the tables
+    doc_freq, totals = np.zeros(counts.n_terms, np.int64), np.zeros(counts.n_terms)
+    _sum_by_term(indptr, docs, sums, doc_freq, totals)
+    return ClassTables(indptr, classes, docs, sums, squares, doc_freq, totals, np.diff(bounds))
+
+
+@loop
+def _merge(one: tuple[Array, ...], other: tuple[Array, ...], out: tuple[Array, ...]) -> None:
+    """Add two tables' cells into zeros. If `out` has no room for cells, only fill its indptr."""
+    n = 0
+    for term in range(len(out[0]) - 1):
+        p, q = one[0][term], other[0][term]
+        while p < one[0][term + 1] or q < other[0][term + 1]:
+            left = one[1][p] if p < one[0][term + 1] else 1 << 31
+            right = other[1][q] if q < other[0][term + 1] else 1 << 31
+            if len(out[1]):
+                out[1][n] = min(left, right)
+                for part, cell, has in ((one, p, left <= right), (other, q, right <= left)):
+                    if has:
+                        out[2][n] += part[2][cell]
+                        out[3][n] += part[3][cell]
+                        out[4][n] += part[4][cell]
+            p, q, n = p + (left <= right), q + (right <= left), n + 1
+        out[0][term + 1] = n
+
+
+def add(one: ClassTables, other: ClassTables) -> ClassTables:
+    """The tables of two sets of documents together. Exact, since all sums are whole."""
+    first, second = ((t.indptr, t.classes, t.docs, t.counts, t.squares) for t in (one, other))
+    indptr = np.zeros(one.n_terms + 1, np.int64)
+    _merge(first, second, (indptr, *(np.empty(0, kind) for kind in _CELL_TYPES)))
+    out = (indptr, *(memory.zeros(indptr[-1], kind) for kind in _CELL_TYPES))
+    _merge(first, second, out)
+    totals = (
+        getattr(one, name) + getattr(other, name)
+        for name in ("doc_freq", "total_counts", "class_sizes")
+    )
+    return ClassTables(*out, *totals)

@@ -1,0 +1,1 @@
+"""What every stage shares: errors, options, matrices, labels, memory, threads and files."""

@@ -1,0 +1,1 @@
+"""The sample corpus and the stop lists, which are model-written."""

@@ -1,5 +1,0 @@
-"""How a Python function becomes a compiled loop. Numba is imported only to compile one."""
-
-from termsieve.devices.cpu.jit.loops import f64, i64, inner, loop, u64
-
-__all__ = ["f64", "i64", "inner", "loop", "u64"]

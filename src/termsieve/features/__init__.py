@@ -1,0 +1,1 @@
+"""From counts to features: scorers, selection, weights and dense vectors."""

@@ -1,0 +1,142 @@
+"""What selection and weighting may look at: the training documents, and nothing else.
+
+Finds the scorer that the options name, and scores every term with it.
+"""
+
+import inspect
+import runpy
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from termsieve.backends.devices import Device
+from termsieve.backends.formula import Formula, record
+from termsieve.core.errors import TermsieveError, require_choice
+from termsieve.core.matrices import ClassTables, Csr
+from termsieve.core.options import SCORERS, SelectionOptions
+from termsieve.features.scorers import FORMULAS, TF_XGB, tfidf
+
+Order = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class TermStatistics:
+    counts: Csr
+    labels: np.ndarray  # int32; every class has a document
+    tables: ClassTables
+    device: Device
+    order: Order = field(default=np.argsort)  # the positions that put columns in their tie order
+
+    @classmethod
+    def gather(
+        cls, counts: Csr, labels: np.ndarray, device: Device, order: Order = np.argsort
+    ) -> Self:
+        tables = device.tabulate(counts, labels, int(labels.max(initial=0)) + 1)
+        return cls(counts, labels, tables, device, order)
+
+    @cached_property
+    def doc_freq(self) -> np.ndarray:
+        return self.device.download(self.tables.doc_freq)
+
+    def tables_of(self, columns: np.ndarray) -> ClassTables:
+        """The tables of these columns, on the device."""
+        return self.tables.take(self.device.upload(columns), self.device.xp)
+
+    def host_tables_of(self, columns: np.ndarray) -> ClassTables:
+        return self.tables_of(columns).moved(self.device.download)
+
+    def counts_of(self, columns: np.ndarray) -> Csr:
+        return keep_columns(self.counts, columns, self.device)
+
+
+def keep_columns(counts: Csr, columns: np.ndarray, device: Device, *, spend: bool = False) -> Csr:
+    """The matrix of these columns, in this order."""
+    column_of = np.full(counts.n_terms, -1, np.int32)
+    column_of[columns] = np.arange(len(columns))
+    return device.take_columns(counts, device.upload(column_of), len(columns), spend=spend)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    name: str
+    formula: Formula
+    combine: str
+
+    @classmethod
+    def of(
+        cls, function: Callable[..., Any], name: str, combine: str | None = None, **params: Any
+    ) -> "Scorer":
+        formula = record(partial(function, **params), name)
+        return cls(name, formula, combine or getattr(function, "combine", "max"))
+
+    def score(self, tables: ClassTables, device: Device) -> np.ndarray:
+        """One score for each term: SKIPPED if every class skips it, and otherwise finite.
+
+        With round-robin, that is the best of its classes.
+        """
+        sizes = device.download(tables.class_sizes)
+        weights = {"sum": np.ones(len(sizes)), "weighted": sizes / sizes.sum()}.get(self.combine)
+        scores = device.download(device.score(tables, self.formula, weights))
+        if n_faulty := np.isnan(scores).sum():
+            raise TermsieveError(
+                f"The scorer {self.name} gave NaN or infinity for {n_faulty:,} terms. Use "
+                "xp.ratio, xp.xlog or xp.where to handle counts of zero, and xp.skip to leave a "
+                "class out."
+            )
+        return scores
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: np.ndarray
+    scorer: Scorer
+    runner_up: np.ndarray | None = None  # decides between equal values, before the terms' bytes
+
+
+def resolve_scorer(options: SelectionOptions) -> Scorer:
+    """The scorer with its parameters. For `tf-xgb`, that is the `tfidf` that it starts from."""
+    chosen, params = options.scorer, dict(options.scorer_params or {})
+    if callable(chosen):
+        name = getattr(chosen, "__name__", type(chosen).__name__)
+        return Scorer.of(chosen, name, options.combine, **params)
+    path, _, name = str(chosen).rpartition(":")
+    if path:
+        return Scorer.of(_load_function(Path(path), name), name, options.combine, **params)
+    require_choice("scorer", chosen, (*SCORERS, "FILE.py:FUNCTION"))
+    if chosen == TF_XGB and options.combine:
+        raise TermsieveError("tf-xgb has no score for each class to combine. Leave out --combine.")
+    function = tfidf if chosen == TF_XGB else FORMULAS[chosen]
+    own = {key: getattr(options, key) for key in list(inspect.signature(function).parameters)[2:]}
+    return Scorer.of(function, chosen, options.combine, **own | params)
+
+
+def _load_function(path: Path, name: str) -> Callable[..., Any]:
+    if not path.is_file():
+        raise TermsieveError(f"The scorer's file {path} does not exist. Check the path.")
+    try:
+        names = runpy.run_path(str(path))
+    except Exception as error:
+        raise TermsieveError(f"{path} failed to load: {type(error).__name__}: {error}") from error
+    if not callable(names.get(name)):
+        found = ", ".join(key for key, value in names.items() if inspect.isfunction(value))
+        raise TermsieveError(f"{path} has no function {name!r} (found: {found or 'none'}).")
+    return names[name]
+
+
+def score_all(evidence: TermStatistics, options: SelectionOptions) -> Scores:
+    scorer = resolve_scorer(options)
+    scores = Scores(scorer.score(evidence.tables, evidence.device), scorer)
+    if options.scorer != TF_XGB:
+        return scores
+    from termsieve.features.selection import split_shares
+
+    return Scores(split_shares(evidence, scores, options), scorer, runner_up=scores.values)
+
+
+def rounded(scores: np.ndarray) -> np.ndarray:
+    """Scores to 24 significant bits, so that the last bits of a device decide no tie."""
+    return ((scores.view(np.int64) + (1 << 28)) >> 29 << 29).view(np.float64)

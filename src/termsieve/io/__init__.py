@@ -1,0 +1,1 @@
+"""Files in, batches of labelled text out; tables in, files out."""

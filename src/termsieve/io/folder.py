@@ -1,0 +1,172 @@
+"""A folder per class, with one text a file."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from termsieve.core.errors import TermsieveError
+from termsieve.io import arrow
+from termsieve.io.arrow import Batch, is_utf8, runs, strings
+from termsieve.io.columns import Layout
+from termsieve.io.lines import (
+    MARK_ERRORS,
+    Damage,
+    detect,
+    encoding_note,
+    is_utf8_text,
+    refuse_other_kinds,
+    sure_encoding,
+)
+from termsieve.io.request import Request
+
+SAMPLE_FILES = 20
+LITTER = re.compile(r"\..*|~\$.*|.*~|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+NOT_A_TEXT = re.compile(
+    r"\.(csv|tsv|jsonl|parquet|arrow|xlsx?|docx?|pptx?|pdf|jpe?g|png|gif|zip|rar|7z|gz|bz2|xz|zst)$",
+    re.IGNORECASE,
+)
+SPLIT = re.compile(
+    r"(?:.*[._ -])?(train|test|dev|val|valid|validation|eval)(?:ing)?"
+    r"(?:[._ -]?(?:set|data)|[._ -].*)?|(训练|测试|验证)集?",
+    re.IGNORECASE,
+)
+_UNLABELLED = re.compile(r"unsup|unlabell?ed", re.IGNORECASE)  # as in the IMDb reviews
+_SURE = 0.5  # chardet's confidence in a file of a paragraph or more
+
+
+def read_folder(request: Request) -> Iterator[Batch]:
+    """It reads as a table with the columns file, text and, if there are class folders, label."""
+    root, labelled = request.path, request.columns.labelled
+    found = list(walk(root))
+    files = [file for file in found if not NOT_A_TEXT.search(file.name)]
+    in_classes = [file for file in files if file.parent != root]
+    if labelled:
+        _require_class_folders(root, in_classes)
+    if not files:
+        raise TermsieveError(f"{root} holds no text files. For a table, give the file's path.")
+    names = ["file", "text"]
+    if labelled or len(in_classes) > len(files) / 2:  # the rest are a README and the like
+        files, names = in_classes, [*names, "label"]
+    if skipped := set(found).difference(files):
+        request.say(
+            f"skipped {len(skipped)} stray file(s), such as {min(skipped)}.", logging.WARNING
+        )
+    layout = request.locate_among(names)
+    request.say("one text a file" + ("." if layout.label is None else ", and a class a folder."))
+    return _batches(files, layout, _Decoder(request, files))
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The files under `folder`, in an order that no locale or file system changes."""
+    with os.scandir(folder) as listed:
+        entries = sorted(listed, key=lambda entry: os.fsencode(entry.name))
+    for entry in entries:
+        if LITTER.fullmatch(entry.name):
+            continue
+        if entry.is_dir():
+            yield from walk(folder / entry.name)
+        elif entry.is_file():
+            yield folder / entry.name
+
+
+def split_named(name: str) -> str | None:
+    """The part of a data set that a file or folder is named after, such as `train`."""
+    return (found[1] or found[2]).lower() if (found := SPLIT.fullmatch(name)) else None
+
+
+def _require_class_folders(root: Path, files: list[Path]) -> None:
+    """Refuse a folder whose own folders are not the classes, and point to one whose are."""
+    folders = sorted({folder.relative_to(root).parts for folder in {file.parent for file in files}})
+    tops = sorted({parts[0] for parts in folders})
+    if not tops:
+        raise TermsieveError(
+            f"{root} has no class folders that hold text files. Lay it out as "
+            f"{root / 'CLASS' / 'TEXT.txt'}, or give the path of a table. If each file is a class "
+            "with a text a line, give --input-format lines."
+        )
+    if all(map(split_named, tops)) or all(len(parts) > 1 for parts in folders):
+        inner = next((name for name in tops if split_named(name) in ("train", "训练")), tops[0])
+        raise TermsieveError(
+            f"The folders in {root} ({', '.join(tops[:5])}) are not classes with their text files. "
+            f"Give the one that has those, such as {root / inner}."
+        )
+
+
+def _batches(files: list[Path], layout: Layout, decoder: "_Decoder") -> Iterator[Batch]:
+    cells, n_done = (decoder.name, decoder.read, decoder.label), 0
+    for run in runs(((file, file.stat().st_size) for file in files), arrow.BATCH_BYTES):
+        n_done += len(run)
+        columns = {i: strings([cells[i](file) for file in run]) for i in layout.positions}
+        yield layout.batch(columns.__getitem__, n_done / len(files))
+    decoder.damage.report()
+
+
+class _Decoder:
+    """Decodes each file as Unicode, or else in the one other encoding that the folder uses.
+
+    A short or damaged file says too little about that, so the surest of a sample decides.
+    """
+
+    def __init__(self, request: Request, files: list[Path]) -> None:
+        self._request, self._root, self._files = request, request.path, files
+        self.damage = Damage(request.name)
+        self._other: str | None = None
+
+    def read(self, file: Path) -> str:
+        data = file.read_bytes()
+        refuse_other_kinds(data, str(file))
+        text = data.decode(self._encoding(data, file), MARK_ERRORS)
+        text = text.removeprefix("\ufeff").rstrip("\0").replace("\r\n", "\n")
+        return self.damage.mend(text, str(file))
+
+    def label(self, file: Path) -> str:
+        name = self.name(self._root / file.relative_to(self._root).parts[0])
+        return "" if _UNLABELLED.fullmatch(name) else name
+
+    def name(self, file: Path) -> str:
+        """The path inside the folder, which an archive may have left in the texts' encoding."""
+        name = os.fsencode(file.relative_to(self._root).as_posix())
+        encoding = "utf-8" if is_utf8(name) else self._encoding(name, file)
+        return self.damage.mend(name.decode(encoding, MARK_ERRORS), str(file))
+
+    def _encoding(self, data: bytes, file: Path) -> str:
+        if self._request.encoding or is_utf8_text(data):
+            return self._request.encoding or "utf-8"
+        if _is_wide(data) and (form := detect(data)[1] or "").startswith("utf-"):
+            return form
+        self._other = self._other or self._choose(chain([(file, data)], self._sample()))
+        return self._other
+
+    def _choose(self, sample: Iterator[tuple[Path, bytes]]) -> str:
+        answers = {file: detect(data) for file, data in sample}
+        sure = {
+            encoding: file
+            for file, (confidence, encoding) in answers.items()
+            if confidence >= _SURE
+        }
+        if len(sure) > 1:
+            both = " and ".join(
+                f"{file} in {encoding}" for encoding, file in list(sure.items())[:2]
+            )
+            raise TermsieveError(
+                f"The files of {self._root} seem to be in several encodings: {both}. Convert them "
+                "to UTF-8, or if they are all in one, name it with --encoding."
+            )
+        encoding = sure_encoding(
+            max(answers.values(), key=lambda answer: answer[0]), str(next(iter(answers)))
+        )
+        self._request.say(f"files that are not Unicode are {encoding_note(encoding)}")
+        return encoding
+
+    def _sample(self) -> Iterator[tuple[Path, bytes]]:
+        for file in self._files[:: len(self._files) // SAMPLE_FILES + 1]:
+            if not (is_utf8_text(data := file.read_bytes()) or _is_wide(data)):
+                yield file, data
+
+
+def _is_wide(data: bytes) -> bool:
+    """Whether it may be UTF-16."""
+    return data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data.rstrip(b"\0")

@@ -1,1 +1,0 @@
-"""From a dataset to ranked terms or a model: selection, weights and a classifier joined up."""

@@ -1,0 +1,158 @@
+"""Why a text gets a label: what each of its terms adds to the label's lead over its rival.
+
+A term's effect is how much of that lead goes when its weight is taken out. That works for every
+classifier, and for `svm`, `nb` and the regressions it is exactly the term's share of the score.
+
+A model's weighted matrix, for other systems.
+"""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import starmap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from termsieve.backends.devices import get_device
+from termsieve.backends.sparse import to_scipy
+from termsieve.core import memory
+from termsieve.core.atomic import atomic_write, require_replaceable
+from termsieve.core.errors import TermsieveError, require_choice
+from termsieve.core.labels import label_text, match_labels
+from termsieve.core.matrices import BLOCK_ENTRIES, Csr, row_blocks
+from termsieve.core.texts import Texts
+from termsieve.io.arrow import from_numpy, from_strings, strings, table_of
+from termsieve.io.writing import write_plain_csv
+from termsieve.model.predictor import Model, OnDevice
+from termsieve.store.sources import Source
+from termsieve.store.targets import LabelledTexts
+
+_BLOCK_ENTRIES = 1 << 22
+
+
+@dataclass(frozen=True)
+class Explanation:
+    label: Any
+    rival: Any  # the best of the other classes
+    lead: float
+    table: pa.Table  # term, count and effect
+
+
+def explain(model: Model, text: str, label: Any = None) -> Explanation:
+    texts = from_strings([text])
+    placed = model.place(texts.stream_size)
+    counts = placed.counter.count([texts])
+    weights = placed.head.weigh(counts)
+    scores = placed.head.classify(weights)[0]
+    classes = model.classes.tolist()
+    own = int(scores.argmax()) if label is None else match_labels(classes, [label])[0]
+    if own < 0:
+        require_choice("label", label_text(label), list(map(label_text, classes)))
+    rival = int(np.where(np.arange(len(scores)) == own, -np.inf, scores).argmax())
+    lead = float(scores[own] - scores[rival])
+
+    counts, weights = counts.moved(placed.device.download), weights.moved(placed.device.download)
+    without = _scores_without_each(placed, weights, len(scores))
+    effects = lead - (without[:, own] - without[:, rival])
+    order = np.lexsort((counts.indices, -effects))
+    terms = strings(model.terms.take(counts.indices[order]).names())
+    table = table_of(
+        {
+            "term": terms,
+            "count": from_numpy(counts.data[order]),
+            "effect": from_numpy(effects[order]),
+        }
+    )
+    return Explanation(classes[own], classes[rival], lead, table)
+
+
+def _scores_without_each(placed: OnDevice, row: Csr, n_classes: int) -> np.ndarray:
+    n = len(row.data)
+    scores, step = np.empty((n, n_classes)), max(1, _BLOCK_ENTRIES // max(n, 1))
+    for first in range(0, n, step):
+        left_out = np.arange(first, min(first + step, n))
+        entries = np.nonzero(np.arange(n) != left_out[:, None])[1]
+        indptr, lengths = np.arange(len(left_out) + 1) * (n - 1), row.lengths.repeat(len(left_out))
+        rows = Csr(indptr, row.indices[entries], row.data[entries], row.n_terms, lengths)
+        scores[left_out] = placed.head.classify(rows.moved(placed.device.upload))
+    return scores
+
+
+MATRIX_FORMATS = ("npz", "svmlight")
+
+_LISTED_ROWS = 1 << 16
+
+
+def weighted_matrix(model: Model, batches: Iterable[Texts], n_bytes: int) -> sparse.csr_array:
+    """In SciPy's canonical form, which a block of rows at a time is given in the same arrays."""
+    device, counter, head = model.place(n_bytes)
+    weights, cpu = head.weigh(counter.count(batches)).moved(device.download), get_device("cpu")
+    indptr = memory.zeros(weights.n_docs + 1, np.int32 if len(weights.data) < 2**31 else np.int64)
+    indices = weights.indices
+    if indptr.dtype != indices.dtype:  # or SciPy would make a copy of its own
+        indices = memory.empty(len(indices), indptr.dtype)
+    for start, stop in weights.blocks():
+        block = to_scipy(weights.rows(start, stop), cpu)
+        indptr[start + 1 : stop + 1] = block.indptr[1:] + indptr[start]
+        entries = slice(indptr[start], indptr[stop])
+        indices[entries], weights.data[entries] = block.indices, block.data
+    arrays = weights.data[: indptr[-1]], indices[: indptr[-1]], indptr
+    return sparse.csr_array(arrays, (weights.n_docs, weights.n_terms))
+
+
+def output_files(folder: Path, form: str) -> list[Path]:
+    return [folder / f"matrix.{form}", folder / "rows.csv", folder / "vocabulary.csv"]
+
+
+def _require_own_files(matrix: Path, rows: Path, vocabulary: Path) -> None:
+    """Any program may have written a matrix, so ours is known by the vocabulary beside it."""
+    require_replaceable(rows, "list of rows")
+    require_replaceable(vocabulary, "vocabulary")
+    for path in (matrix, rows):
+        if path.is_file() and path.stat().st_size and not vocabulary.is_file():
+            raise TermsieveError(
+                f"{path} exists, with no {vocabulary.name} of termsieve's beside it. It would be "
+                "replaced: name another folder, or move it."
+            )
+
+
+def write_vectors(model: Model, source: Source, folder: Path, form: str) -> None:
+    """Write the matrix, rows.csv (row, label, class) and vocabulary.csv (column, term, feature)."""
+    require_choice("--format", form, MATRIX_FORMATS)
+    _require_own_files(*output_files(folder, form))
+    texts = LabelledTexts(source)
+    matrix = weighted_matrix(model, texts, source.n_bytes)
+    rows: dict[str, Any] = {"row": from_numpy(np.arange(1, matrix.shape[0] + 1))}
+    targets = np.full(matrix.shape[0], -1)
+    if texts.has_labels:
+        found, numbers = texts.numbered()
+        names = [*map(label_text, found.tolist()), ""]
+        targets = np.array([*match_labels(model.classes.tolist(), found.tolist()), -1])[numbers]
+        rows["label"] = strings(names).take(from_numpy(numbers % len(names)))
+        rows["class"] = from_numpy(targets)
+    first = int(form == "svmlight")
+    terms = {
+        "column": from_numpy(np.arange(first, first + len(model.terms))),
+        "term": model.terms.to_arrow(),
+        "feature": strings(model.terms.feature_names()),
+    }
+    folder.mkdir(exist_ok=True)
+    with ExitStack() as drafts:  # none replaces an earlier file until all three are written
+        files = [drafts.enter_context(atomic_write(path)) for path in output_files(folder, form)]
+        if form == "npz":
+            sparse.save_npz(files[0], matrix, compressed=False)
+        else:
+            from sklearn.datasets import dump_svmlight_file
+
+            for block in starmap(slice, row_blocks(matrix.indptr, BLOCK_ENTRIES)):
+                dump_svmlight_file(matrix[block], targets[block], files[0], zero_based=False)
+        listed = table_of(rows)
+        starts = range(0, len(listed) or 1, _LISTED_ROWS)
+        write_plain_csv((listed.slice(start, _LISTED_ROWS) for start in starts), files[1])
+        write_plain_csv([table_of(terms)], files[2])
+        for file in files:
+            file.flush()

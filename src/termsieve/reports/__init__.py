@@ -1,0 +1,1 @@
+"""The HTML pages, and the check of a GPU against the CPU."""

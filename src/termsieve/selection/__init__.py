@@ -1,1 +1,0 @@
-"""From class tables to kept terms and their weights."""

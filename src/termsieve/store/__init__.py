@@ -1,0 +1,1 @@
+"""Sources of counts: texts, and the encoded corpus with its shards."""

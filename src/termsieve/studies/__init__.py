@@ -1,1 +1,0 @@
-"""Comparing recipes: splits, sweeps, statistics and reports."""

@@ -1,1 +1,0 @@
-"""`train --auto`: the search for a better recipe than the defaults."""

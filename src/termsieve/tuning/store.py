@@ -1,0 +1,250 @@
+"""What is kept of a model's labels for some texts. Its size does not grow with their number.
+
+The finished cells of a sweep, in SQLite.
+"""
+
+import errno
+import hashlib
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from termsieve.core.errors import TermsieveError
+
+N_MISTAKES = 20
+
+
+class Mistake(NamedTuple):
+    confidence: float
+    row: int
+    truth: int
+    predicted: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    pairs: np.ndarray  # int64 [filled cell of the confusion matrix, (truth, predicted, texts)]
+    mistakes: list[Mistake]  # the most confident
+    n_terms: int
+    n_empty: int  # texts with none of those terms
+    seconds: tuple[float, float] = (0.0, 0.0)  # to train, and to predict
+
+    @classmethod
+    def of(
+        cls,
+        rows: np.ndarray,
+        truth: np.ndarray,
+        predicted: np.ndarray,
+        confidence: np.ndarray,
+        **rest: Any,
+    ) -> "Tally":
+        cells, texts = np.unique(truth.astype(np.int64) << 32 | predicted, return_counts=True)
+        wrong = np.flatnonzero(truth != predicted)
+        worst = wrong[np.argsort(-confidence[wrong], kind="stable")[:N_MISTAKES]]
+        columns = (values[worst].tolist() for values in (confidence, rows, truth, predicted))
+        pairs = np.column_stack([cells >> 32, cells & 0xFFFFFFFF, texts])
+        return cls(pairs, list(map(Mistake, *columns)), **rest)
+
+    @property
+    def n_texts(self) -> int:
+        return int(self.pairs[:, 2].sum())
+
+
+def confusion_of(tallies: Iterable[Tally], n_classes: int) -> np.ndarray:
+    """Their counts together, as [true class, predicted class]."""
+    confusion = np.zeros((n_classes, n_classes), np.int64)
+    for tally in tallies:
+        truth, predicted, texts = tally.pairs.T
+        confusion[truth, predicted] += texts
+    return confusion
+
+
+def worst_mistakes(tallies: Iterable[Tally]) -> list[Mistake]:
+    """The most confident of them all, with each text once."""
+    rising = sorted(mistake for tally in tallies for mistake in tally.mistakes)
+    return sorted({mistake.row: mistake for mistake in rising}.values(), reverse=True)[:N_MISTAKES]
+
+
+FORMAT = 2  # of the sweep's folder; raise it when the tables or the meaning of a key change
+_APPLICATION = int.from_bytes(b"tsve")
+_TABLES = {
+    1: "CREATE TABLE cells "
+    "(key TEXT PRIMARY KEY, data TEXT NOT NULL, error TEXT, pairs BLOB, rest TEXT)",
+    # No index: cells are only ever read all together, and a checksum could not cover it.
+    2: "CREATE TABLE cells "
+    "(key TEXT, data TEXT, error TEXT, pairs BLOB, rest TEXT, results INTEGER, checksum BLOB)",
+}
+_INSERT = (
+    "INSERT INTO cells VALUES "
+    "(CAST(? AS TEXT), CAST(? AS TEXT), CAST(? AS TEXT), ?, CAST(? AS TEXT), ?, ?)"
+)
+_SYSTEM_FAULTS = {
+    sqlite3.SQLITE_FULL: errno.ENOSPC,
+    sqlite3.SQLITE_IOERR: errno.EIO,
+    sqlite3.SQLITE_CANTOPEN: errno.EIO,
+    sqlite3.SQLITE_PERM: errno.EIO,
+    sqlite3.SQLITE_PROTOCOL: errno.EIO,
+    sqlite3.SQLITE_READONLY: errno.EIO,
+}
+
+
+@dataclass
+class Stored:
+    """The cells that can be used, by key, and how many cannot."""
+
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    n_damaged: int = 0
+    n_stale: int = 0  # under another results number
+    n_of_other_data: int = 0
+
+
+class Store:
+    """Any thread may save. With no path, the cells last as long as the store.
+
+    SQLite's own lock keeps a second sweep out, and ends with the process however that ends. A
+    commit appends to the log without waiting for the disk: a kill loses nothing, and a power cut
+    only the last cells.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self._path, self._lock = path, threading.Lock()
+        with self._explained():
+            self._db = sqlite3.connect(
+                path or ":memory:", timeout=0, isolation_level=None, check_same_thread=False
+            )
+            self._db.text_factory = bytes  # damaged text need not be UTF-8
+            try:
+                self._claim()
+            except BaseException:
+                self._db.close()
+                raise
+
+    def _claim(self) -> None:
+        self._db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
+        version = self._checked_format()
+        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        if version != FORMAT:
+            self._db.execute("BEGIN")  # closing rolls back, so a failure leaves the old format
+            if version == 1:
+                self._migrate()
+            else:
+                self._db.execute(_TABLES[FORMAT])
+            self._db.execute(f"PRAGMA application_id = {_APPLICATION}")
+            self._db.execute(f"PRAGMA user_version = {FORMAT}")
+            self._db.execute("COMMIT")
+
+    def _checked_format(self) -> int | None:
+        """None for a new file. What lies around the cells is checked here, and they in `load`."""
+        application, version = self._db.execute(
+            "SELECT * FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        tables = self._db.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+        if not (tables or application or version):
+            return None
+        if application != _APPLICATION:
+            raise TermsieveError(
+                f"{self._path} is damaged, or is not a sweep's. Name another folder with -o."
+            )
+        if version > FORMAT:
+            raise TermsieveError(
+                f"{self._path} has format {version}, and this termsieve reads up to {FORMAT}: it "
+                "is from a later release, or damaged. Upgrade, or name another folder with -o."
+            )
+        if version not in _TABLES or tables != [(_TABLES[version].encode(),)]:
+            raise self._damaged()
+        if self._db.execute("PRAGMA quick_check(1)").fetchall() != [(b"ok",)]:
+            raise self._damaged()
+        return version
+
+    def _migrate(self) -> None:
+        """Format 1 had no checksums, and all its cells have the results number 1."""
+        self._db.execute("ALTER TABLE cells RENAME TO old")
+        self._db.execute(_TABLES[FORMAT])
+        for row in self._db.execute("SELECT *, 1 FROM old"):
+            self._db.execute(_INSERT, (*row, _checksum(row)))
+        self._db.execute("DROP TABLE old")
+
+    def save(self, key: str, data: str, results: int, outcome: Tally | str) -> None:
+        content: tuple[bytes | None, ...]
+        if isinstance(outcome, str):
+            content = outcome.encode(errors="replace"), None, None
+        else:
+            rest = outcome.mistakes, outcome.n_terms, outcome.n_empty, outcome.seconds
+            content = None, outcome.pairs.astype("<i8").tobytes(), json.dumps(rest).encode()
+        row = key.encode(), data.encode(), *content, results
+        with self._explained():
+            self._db.execute(_INSERT, (*row, _checksum(row)))
+
+    def load(self, data: str, results: int) -> Stored:
+        """The cells of this data. Those that failed or are damaged go, to be run again."""
+        found, gone = Stored(), []
+        with self._explained():
+            for number, *row, checksum in self._db.execute("SELECT rowid, * FROM cells"):
+                key, its_data, error, pairs, rest, its_results = row
+                if checksum != _checksum(row):
+                    found.n_damaged += 1
+                    gone.append((number,))
+                elif its_results != results:
+                    found.n_stale += 1
+                elif its_data != data.encode():
+                    found.n_of_other_data += 1
+                elif error is not None:
+                    gone.append((number,))
+                else:
+                    found.tallies[key.decode()] = _tally(pairs, rest)
+            self._db.executemany("DELETE FROM cells WHERE rowid = ?", gone)
+        return found
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except UnicodeDecodeError as error:  # SQLite's own message quotes the damage
+            raise self._damaged() from error
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0)
+            if code & 0xFF == sqlite3.SQLITE_BUSY:
+                raise TermsieveError(
+                    f"Another sweep is using {self._path}. Wait for it, or name another folder."
+                ) from error
+            # A damaged header can mark a file as read-only that is not.
+            marked = code == sqlite3.SQLITE_READONLY and os.access(str(self._path), os.W_OK)
+            if marked or code & 0xFF not in _SYSTEM_FAULTS:
+                raise self._damaged() from error
+            raise OSError(
+                _SYSTEM_FAULTS[code & 0xFF],
+                f"{error}. Check the disk's space and permissions; the same command then goes on",
+                str(self._path),
+            ) from error
+
+    def _damaged(self) -> TermsieveError:
+        return TermsieveError(
+            f"{self._path} is damaged. Copy it again, or name another folder with -o."
+        )
+
+
+def _checksum(row: Iterable[Any]) -> bytes:
+    total = hashlib.sha256()
+    for value in row:
+        content = value if isinstance(value, bytes) else ascii(value).encode()
+        total.update(len(content).to_bytes(8, "little") + content)
+    return total.digest()[:16]
+
+
+def _tally(pairs: bytes, rest: bytes) -> Tally:
+    mistakes, n_terms, n_empty, seconds = json.loads(rest)
+    counts = np.frombuffer(pairs, "<i8").reshape(-1, 3)
+    return Tally(counts, [Mistake(*m) for m in mistakes], n_terms, n_empty, tuple(seconds))

@@ -1,0 +1,147 @@
+"""A corpus made ready for cells: counted, split, and known by its content.
+
+A sweep's cells on a cluster. Each worker makes the folds for itself.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
+
+from termsieve.backends.devices import Device
+from termsieve.core import memory
+from termsieve.core.cluster import Cluster
+from termsieve.core.errors import TermsieveError
+from termsieve.core.matrices import Csr
+from termsieve.core.options import FIXED, Design, Recipe, TextOptions
+from termsieve.core.texts import WORDS
+from termsieve.model.evaluation import require_few_classes
+from termsieve.model.validation import copy_groups
+from termsieve.store.dataset import Dataset
+from termsieve.text.counting import keep_features
+from termsieve.text.settings import TextSettings, text_settings
+from termsieve.tuning.cells import (
+    Cell,
+    Clock,
+    Finished,
+    Fold,
+    Job,
+    grouped,
+    jobs_for,
+    shares,
+    spreader,
+)
+from termsieve.tuning.grid import key_of
+from termsieve.tuning.identity import TEXT_OPTIONS, digest
+from termsieve.tuning.inputs import Inputs
+from termsieve.tuning.splits import Split, make_plan
+
+
+class Study:
+    def __init__(
+        self, inputs: Inputs, design: Design, recipes: list[Recipe], device: Device
+    ) -> None:
+        self.inputs, self.device, self.clock = inputs, device, Clock()
+        distinct = {key_of(recipe, TEXT_OPTIONS): recipe for recipe in recipes}
+        self._settings = {key: text_settings(recipe) for key, recipe in distinct.items()}
+        for settings in self._settings.values() if inputs.first_corpus else []:
+            inputs.settle(settings)  # a conflict should show before any cell runs
+        self._counted = lru_cache(maxsize=2)(self._count)
+        dataset, words = self._plain_words(recipes[0])
+        self.classes, self.labels = dataset.classes.tolist(), dataset.labels
+        require_few_classes(len(self.classes))
+        with self.clock.timing("Splits and class tables"):
+            copies = copy_groups(words.moved(dataset.device.download))
+            groups = None if inputs.groups is None else inputs.group_numbers()[dataset.rows]
+            self.is_test = inputs.test_rows()
+            is_test = self.is_test[dataset.rows]
+            self.plan = make_plan(self.labels, copies, groups, is_test, design, recipes[0].seed)
+        self.digest = digest(inputs.digest, self.classes, self.labels, dataset.rows)
+
+    def _plain_words(self, recipe: Recipe) -> tuple[Dataset, Csr]:
+        """The counts that copies are found by: the same for any grid, or it would move the splits.
+
+        They usually come out of a count that the grid needs anyway.
+        """
+        fixed = {name: getattr(recipe, name) for name in FIXED if name in TEXT_OPTIONS}
+        corpus = self.inputs.first_corpus
+        words = corpus.features_for("words") if corpus else "words"
+        plain = text_settings(TextOptions(features=words, **fixed))
+        needed = next(iter(self._settings.values()))
+        has_words = needed.feature_mask & WORDS and needed.lead == plain.lead
+        if has_words and replace(needed, features=words) == plain != needed:
+            dataset = self._counted(needed)
+            return dataset, keep_features(dataset.counts, dataset.vocabulary, plain, dataset.device)
+        dataset = self._counted(plain)
+        return dataset, dataset.counts
+
+    def dataset(self, recipe: Recipe) -> Dataset:
+        return self._counted(self._settings[key_of(recipe, TEXT_OPTIONS)])
+
+    def _count(self, settings: TextSettings) -> Dataset:
+        with self.clock.timing("Reading and counting"):
+            return self.inputs.count(settings, self.device)
+
+    def keys(self, recipe_digests: list[str]) -> list[list[str]]:
+        """The cells' keys, as [recipe][split]."""
+        splits = [digest(self.digest, self.device.name, s.train, s.held) for s in self.plan.splits]
+        return [[recipe + split for split in splits] for recipe in recipe_digests]
+
+    def jobs(self, pending: dict[str, tuple[Recipe, Split]]) -> Iterator[Job]:
+        """Jobs for these cells. A fold is made only when its jobs are drawn, to spare memory."""
+        for dataset, by_split in self.batches(pending):
+            with self.clock.timing("Splits and class tables"):
+                total = dataset.evidence().tables
+            for split, own in by_split.items():
+                with self.clock.timing("Splits and class tables"):
+                    fold = Fold.of(dataset, total, split)
+                yield from jobs_for(fold, own, self.clock)
+
+    def batches(
+        self, pending: dict[str, tuple[Recipe, Split]]
+    ) -> Iterator[tuple[Dataset, dict[Split, list[Cell]]]]:
+        """Each dataset that these cells need, with its cells by split."""
+        cells = [Cell(key, recipe) for key, (recipe, _) in pending.items()]
+        for alike in grouped(cells, TEXT_OPTIONS):
+            by_split = {s: [c for c in alike if pending[c.key][1] is s] for s in self.plan.splits}
+            yield self.dataset(alike[0].recipe), {s: own for s, own in by_split.items() if own}
+
+
+_TASKS_PER_WORKER = 12  # enough for the workers to end together, though each task ranks anew
+
+
+def require_portable(inputs: Inputs) -> None:
+    """Counts that are not in an encoded corpus travel to every worker through the scheduler."""
+    if not inputs.encoded and inputs.source.n_bytes > memory.budget().cap // 4:
+        raise TermsieveError(
+            f"{inputs.name} is too large to send to each worker. Sweep one encoded corpus, on "
+            "storage that they share and without --test."
+        )
+
+
+def jobs_on(
+    workers: Cluster, study: Study, pending: dict[str, tuple[Recipe, Split]]
+) -> Iterator[Job]:
+    """As `Study.jobs`, but each job only hands over what a worker has found."""
+    from termsieve.store.dataset import portable
+
+    for dataset, by_split in study.batches(pending):
+        n_shares = -(-_TASKS_PER_WORKER * workers.n_workers // len(by_split))
+        tasks = [
+            (i, cells) for i, own in enumerate(by_split.values()) for cells in shares(own, n_shares)
+        ]
+        with_texts = any(c.recipe.represent == "word2vec" for _, cells in tasks for c in cells)
+        build = partial(_folds, portable(dataset, with_texts=with_texts), list(by_split))
+        for finished in workers.map(_run, build, tasks, ordered=False):
+            yield partial(iter, finished)
+
+
+def _folds(arrive: Callable[[], Dataset], splits: list[Split]) -> Callable[[int], Fold]:
+    dataset = arrive()
+    total = dataset.evidence().tables
+    return lru_cache(maxsize=1)(lambda i: Fold.of(dataset, total, splits[i]))
+
+
+def _run(fold_at: Callable[[int], Fold], task: tuple[int, list[Cell]]) -> list[Finished]:
+    fold = fold_at(task[0])
+    done = spreader(fold.train.device)(lambda job: list(job()), jobs_for(fold, task[1], Clock()))
+    return [finished for some in done for finished in some]
