@@ -6,6 +6,7 @@ a little of it mends that.
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def fit(problem: Problem) -> Linear:
     return Linear(total)
 
 
-def _fit_member(problem: Problem, name: str) -> Linear:
+def _fit_member(problem: Problem, name: Any) -> Linear:
     options = replace(problem.options, classifier=name, C=COST * problem.options.C)
     problem = replace(problem, options=options)
     member = svm.fit(problem, SVM_BALANCE) if name == "svm" else fitting_function(name)(problem)

@@ -1,6 +1,6 @@
-"""Messages and progress on stderr: a bar on a terminal, and plain lines in a log.
+"""What the command line prints: results on stdout, messages and progress on stderr.
 
-Results as text for people. Users' words are never taken for markup.
+Progress is a bar on a terminal, and plain lines in a log. Users' words are never taken for markup.
 """
 
 import logging

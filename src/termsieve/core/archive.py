@@ -1,6 +1,6 @@
-"""A JSON header and plain arrays in one zip file. It holds no pickle, and has checksums.
+"""Archives: a JSON header and plain arrays in one zip file, with checksums and no pickle.
 
-Compiled tables and loops, kept for each user: keyed on content, and rebuilt if damaged.
+Models are saved as archives, and so are the compiled tables and loops in each user's cache.
 """
 
 import hashlib

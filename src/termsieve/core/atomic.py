@@ -1,12 +1,6 @@
-"""Files that appear whole or not at all.
+"""Writing files, alone or several together, so that they appear whole or not at all.
 
-Files of one folder that change together or not at all.
-
-The new files are written in full beside the old. Then all the old ones move out, and only then do
-the new ones move in, so the folder never holds some of each. The last name is the first to go and
-the last to come: while it is there, so are the others.
-
-What an output may replace: an empty file, or an earlier output of its own kind.
+An output may replace only an empty file, or an earlier output of its own kind.
 """
 
 import errno
@@ -63,7 +57,11 @@ _DRAFTS = ".sweep-drafts"
 
 @contextmanager
 def replacing(folder: Path, names: Sequence[str]) -> Iterator[Path]:
-    """Gives a folder to write all these files in. One process at a time may do so."""
+    """Gives a folder to write all these files in. One process at a time may do so.
+
+    Then all the old files move out, and only then do the new ones move in, so `folder` never holds
+    some of each. The last name goes first and comes last: while it is there, so are the others.
+    """
     new, old = _places(folder)
     try:
         new.mkdir(parents=True)

@@ -1,12 +1,4 @@
-"""The cores and the memory that this process may have, in a container too.
-
-joblib knows a container's quota, but importing it would add a third to a short run.
-
-A fork copies no thread but its own, so a lock that another holds is never released in the child.
-
-A fork therefore waits until no other thread is setting termsieve up: compiling or linking a loop,
-or importing a module on first use.
-"""
+"""What this process may use of the machine, in a container too, and how it forks safely."""
 
 import _imp
 import math
@@ -39,6 +31,7 @@ def cores() -> int:
 
 @cache
 def _quotas() -> list[int]:
+    """joblib knows these too, but importing it would add a third to a short run."""
     quotas = []
     for folder in _groups("cpu"):
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
@@ -95,6 +88,10 @@ setting_up = threading.RLock()  # held while LLVM, which has locks of its own, i
 
 
 def _hold() -> None:
+    """Hold a fork back until no other thread is compiling a loop or importing a module for us.
+
+    A fork copies no thread but its own, so the child could never take a lock that another holds.
+    """
     deadline = time.monotonic() + _PATIENCE
     while True:
         setting_up.acquire()

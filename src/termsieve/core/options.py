@@ -1,37 +1,33 @@
-"""How a blend is written: its members with their shares, as in `svm:1+rocchio:0.1`.
+"""Every option, described once: its name, type, help, limits and default.
 
-Every setting of the pipeline, once: its name, default, help and limits.
-
-The command line's options and the estimators' parameters are both made from these classes. They
-check nothing when they are built, as scikit-learn requires; `check` does that.
-
-The options of a sweep that are not a recipe's.
+The command line's flags, the Python signatures and the estimators' parameters are all made from
+these classes. They check nothing when they are built, as scikit-learn requires; `check` does that.
 """
 
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Self, get_args
+from os import PathLike
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 from termsieve.core.errors import TermsieveError, require_choice, require_known
 
-_PART = re.compile(r"([a-z-]+):(\d{1,6}(?:\.\d+)?)")
+if TYPE_CHECKING:
+    from numpy.random import RandomState
 
-
-def parse_shares(text: object) -> dict[str, float]:
-    """Each member's share. It is empty unless all are above 0, and each is named once."""
-    parts = [_PART.fullmatch(part) for part in str(text).split("+")]
-    shares = {part[1]: float(part[2]) for part in parts if part and float(part[2]) > 0}
-    return shares if len(shares) == len(parts) else {}
-
-
-def spell_shares(shares: dict[str, float]) -> str:
-    return "+".join(f"{name}:{share:g}" for name, share in shares.items())
-
-
-# The methods by name. Each stage has a table of its own with the same names.
+# The values that options take. Each stage has a table of its methods, with the same names.
 ScorerName = Literal[
     "df", "tfidf", "chi", "mi", "ig", "chmi", "tf-chi", "ichi", "ic", "ic-as-worded", "bns", "odds",
     "gss", "ngl", "dfs", "gini", "ece", "tf-xgb",
@@ -44,18 +40,59 @@ ClassifierName = Literal[
     "blend", "svm", "nbsvm", "nb", "bernoulli-nb", "complement-nb", "knn", "rocchio", "svc",
     "logreg", "llsf", "xgboost", "tree", "mlp",
 ]  # fmt: skip
+DeviceName = Literal["auto", "cpu", "gpu"]
+KernelName = Literal["linear", "rbf", "poly"]
+RepresentationName = Literal["sparse", "lsa", "word2vec"]
+CombinationName = Literal["max", "sum", "weighted", "round-robin"]
+IdfName = Literal["smooth", "plus-one", "plain"]
+MetricName = Literal["macro_f1", "accuracy", "micro_f1", "macro_precision", "macro_recall"]
+YesNo = Literal["yes", "no"] | bool
+FilePath = str | PathLike[str]
+Words = FilePath | Iterable[FilePath]  # a file, or the lines of one, or several `Path`s
+Scorer = ScorerName | str | Callable[..., Any]
+
 SCORERS, WEIGHTS, CLASSIFIERS = map(get_args, (ScorerName, WeightName, ClassifierName))
-DEVICES = ("auto", "cpu", "gpu")
-KERNELS = ("linear", "rbf", "poly")
-REPRESENTATIONS = ("sparse", "lsa", "word2vec")
-COMBINATIONS = ("max", "sum", "weighted", "round-robin")
-IDFS = ("smooth", "plus-one", "plain")
-LOCAL_FACTORS = ("log", "count", "binary")
-NORMS = ("l2", "none")
+DEVICES, KERNELS, REPRESENTATIONS = map(get_args, (DeviceName, KernelName, RepresentationName))
+COMBINATIONS, IDFS, METRICS = map(get_args, (CombinationName, IdfName, MetricName))
+LEAST_MEMORY = 500_000_000  # the libraries and jieba's tables take nearly half of this
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def number_or_text(text: str) -> bool | int | float | str:
+    """A value as typed on a command line: a number, true or false, or else the text itself."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def parse_size(size: Any) -> int | None:
+    """The bytes in a number, or in text such as 1.5GB, 800M or 2GiB."""
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", str(size).lower())):
+        return None
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " "))
+
+
+def parse_shares(text: object) -> dict[str, float]:
+    """The members of a blend such as `svm:1+nb:0.2`; none if one is repeated or has no share."""
+    parts = [re.fullmatch(r"([a-z-]+):(\d{1,6}(?:\.\d+)?)", part) for part in str(text).split("+")]
+    shares = {part[1]: float(part[2]) for part in parts if part and float(part[2]) > 0}
+    return shares if len(shares) == len(parts) else {}
+
+
+def spell_shares(shares: dict[str, float]) -> str:
+    return "+".join(f"{name}:{share:g}" for name, share in shares.items())
 
 
 @dataclass(frozen=True)
 class Limit:
+    """What a value must be, in words and as a test."""
+
     wanted: str
     allows: Callable[[Any], bool]
 
@@ -68,8 +105,8 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
-def _is_whole(value: Any, least: int) -> bool:
-    return _is_number(value) and isinstance(value, Integral) and least <= int(value) < 2**31
+def _is_whole(value: Any, least: int, end: int = 2**31) -> bool:
+    return _is_number(value) and isinstance(value, Integral) and least <= int(value) < end
 
 
 def _is_k(value: Any) -> bool:
@@ -78,16 +115,11 @@ def _is_k(value: Any) -> bool:
     return _is_whole(value, 1) or (isinstance(value, str) and value == "all")
 
 
-def parse_size(size: Any) -> int | None:
-    """The bytes in a number, or in text such as 1.5GB, 800M or 2GiB."""
-    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", str(size).lower())):
-        return None
-    return int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " "))
+def _are_class_weights(value: Any) -> bool:
+    return value is None or (
+        isinstance(value, Mapping) and all(map(POSITIVE.allows, value.values()))
+    )
 
-
-LEAST_MEMORY = 500_000_000  # the libraries and jieba's tables take nearly half of this
-
-_YES_NO = ("yes", "no")
 
 NUMBER = Limit("a number", _is_number)
 POSITIVE = Limit("a number above 0", lambda x: _is_number(x) and x > 0)
@@ -98,40 +130,56 @@ K = Limit("a whole number, a percentage such as 10%, or all", _is_k)
 BLEND = Limit("shares such as svm:1+nb:0.2", lambda x: bool(parse_shares(x)))
 SIZE = Limit("a size of 500MB or more, such as 2GB", lambda x: (parse_size(x) or 0) >= LEAST_MEMORY)
 DF = Limit("a number of texts, or a share such as 0.5", lambda x: SEED.allows(x) or SHARE.allows(x))
+_FOLDS = Limit("a whole number, 2 or more", lambda x: COUNT.allows(x) and x > 1)
+_FRACTION = Limit("a share between 0 and 1, such as 0.3", lambda x: SHARE.allows(x) and 0 < x < 1)
+_RANDOM_STATE = Limit(
+    "a whole number from 0 to 4294967295, a RandomState or None",
+    lambda x: _is_whole(x, 0, 2**32),
+)
+_CLASS_WEIGHTS = Limit("balanced, None or a dict of labels to weights above 0", _are_class_weights)
 
 
-def number_or_text(text: str) -> int | float | str:
-    """A value as typed on a command line."""
-    for kind in (int, float):
-        try:
-            return kind(text)
-        except ValueError:
-            continue
-    return text
+def _choices(hint: Any) -> tuple[str, ...]:
+    """The names that a type allows, unless it allows any text."""
+    members = [] if str in get_args(hint) else [hint, *get_args(hint)]
+    return tuple(name for one in members if get_origin(one) is Literal for name in get_args(one))
 
 
-def option(default: Any, help: str, allowed: Limit | Collection[str] | None = None) -> Any:
-    return field(default=default, metadata={"help": help, "allowed": allowed})
-
-
-def redefault(owner: Any, name: str, default: Any) -> Any:
-    """The option `name` of the class `owner`, with another default."""
-    return field(default=default, metadata=owner.__dataclass_fields__[name].metadata)
-
-
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
+@dataclass_transform(kw_only_default=True, eq_default=False)
 @dataclass(kw_only=True, eq=False, repr=False)
 class Options:
+    """Each subclass is a dataclass of fields like `name: Annotated[type, help, limit] = default`.
+
+    The limit is optional, and a `Literal` gives the choices. A field without `Annotated` is an
+    inherited option with another default. `stage` is the heading that `--help` lists them under.
+    """
+
+    def __init_subclass__(cls, stage: str = "", **others: Any) -> None:
+        super().__init_subclass__(**others)
+        for name, hint in cls.__annotations__.items():
+            origin: object = get_origin(hint)
+            if origin is ClassVar:
+                continue
+            if origin is Annotated:
+                hint, text, limit = (*get_args(hint), None)[:3]
+                allowed = _choices(hint) or limit
+                about = {"help": text, "allowed": allowed, "limit": limit, "stage": stage}
+            else:
+                inherited = (vars(base).get("__dataclass_fields__", {}) for base in cls.__mro__)
+                about = next(specs[name].metadata for specs in inherited if name in specs)
+            cls.__annotations__[name] = hint
+            setattr(cls, name, field(default=vars(cls)[name], metadata=about))
+        dataclass(cls, kw_only=True, eq=False, repr=False)
+
     def check(self) -> Self:
         for spec in fields(self):
             value, allowed = getattr(self, spec.name), spec.metadata["allowed"]
             if allowed is None or (value is None and spec.default is None):
                 continue
-            if isinstance(allowed, Limit):
-                allowed.require(flag_of(spec.name), value)
+            if isinstance(allowed, Limit) or (
+                spec.metadata["limit"] and not isinstance(value, str)
+            ):
+                spec.metadata["limit"].require(flag_of(spec.name), value)
             else:
                 require_choice(flag_of(spec.name), value, allowed)
         return self
@@ -153,89 +201,114 @@ class Options:
         return cls(**{name: getattr(other, name) for name in names})
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class DeviceOptions(Options):
-    device: str = option("auto", "auto takes a GPU, if there is one, for large inputs.", DEVICES)
+class DeviceOptions(Options, stage="Running"):
+    device: Annotated[DeviceName, "auto takes a GPU, if there is one, for large inputs."] = "auto"
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RunOptions(DeviceOptions):
-    seed: int = option(0, "Seed for everything random.", SEED)
+class RunOptions(DeviceOptions, stage="Running"):
+    seed: Annotated[int, "Seed for everything random.", SEED] = 0
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class TextOptions(DeviceOptions):
+class RandomStateOptions(Options, stage="Running"):
+    """For Python alone. `with_seed` turns it into `seed`, which is what the stages read."""
+
+    random_state: Annotated[
+        "int | RandomState | None", "The seed under scikit-learn's name. Give this or seed."
+    ] = None
+
+
+def with_seed(given: Mapping[str, Any]) -> dict[str, Any]:
+    """These keyword arguments, with `seed` in place of `random_state`."""
+    options = dict(given)
+    if (state := options.pop("random_state", None)) is None:
+        return options
+    seed = state.randint(2**31 - 1) if hasattr(state, "randint") else state
+    _RANDOM_STATE.require("random_state", seed)
+    seed = int(seed) % 2**31  # NumPy's seeds have one bit more than ours
+    if options.setdefault("seed", seed) != seed:
+        raise TermsieveError(
+            f"seed={options['seed']!r} and random_state={state!r} both set the seed. Give only one."
+        )
+    return options
+
+
+class TextOptions(DeviceOptions, stage="Text to terms"):
     typed: ClassVar[frozenset[str]] = frozenset()  # those named on the command line
 
-    features: str = option(
-        "words", "words, chars (Han 1- and 2-grams), bigrams, lead (openings again); join with +."
-    )
-    segmented: bool = option(False, "The texts are already segmented: only split on white space.")
-    stop_words: Any = option(None, "Words to drop: zh, en, zh+en, or a file with one a line.")
-    user_dict: Any = option(None, "A dictionary in jieba's format.")
-    emoji: bool = option(True, "Keep emoji as terms.")
-    simplify: bool = option(False, "Fold Traditional Chinese to Simplified.")
-    stem: bool = option(False, "Reduce English words to their stems.")
-    join_lines: bool = option(False, "Mend text that was broken into lines of a fixed width.")
-    strip: Any = option(None, "A regular expression for boilerplate to remove. Give it for each.")
+    features: Annotated[
+        str, "words, chars (Han 1- and 2-grams), bigrams, lead (openings again); join with +."
+    ] = "words"
+    segmented: Annotated[bool, "The texts are segmented already: split on white space."] = False
+    stop_words: Annotated[
+        Words | None, "Words to drop: zh, en, zh+en, or a file with one a line."
+    ] = None
+    user_dict: Annotated[Words | None, "A dictionary in jieba's format."] = None
+    emoji: Annotated[bool, "Keep emoji as terms."] = True
+    simplify: Annotated[bool, "Fold Traditional Chinese to Simplified."] = False
+    stem: Annotated[bool, "Reduce English words to their stems."] = False
+    join_lines: Annotated[bool, "Mend text that was broken into lines of a fixed width."] = False
+    strip: Annotated[
+        str | Sequence[str] | None,
+        "A regular expression for boilerplate to remove, or several.",
+    ] = None
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class ScorerOptions(RunOptions):
-    scorer: Any = option("chi", f"{', '.join(SCORERS)}, or your own as FILE.py:FUNCTION.")
-    scorer_params: dict[str, Any] | None = option(None, "NAME=VALUE for your own scorer.")
-    combine: str | None = option(
-        None, "How classes combine, if not as the scorer says.", COMBINATIONS
-    )
-    rho: float = option(0.5, "chmi: the share of chi in the blend.", SHARE)
-    alpha: float = option(0.8, "ichi: the weight of a positive association.", SHARE)
-    m: int = option(10_000, "tf-xgb: how many terms, the best by tfidf, the trees see.", COUNT)
+class ScorerOptions(RunOptions, stage="Selecting terms"):
+    scorer: Annotated[Scorer, f"{', '.join(SCORERS)}, or your own as FILE.py:FUNCTION."] = "chi"
+    scorer_params: Annotated[dict[str, Any] | None, "Parameters for your own scorer."] = None
+    combine: Annotated[
+        CombinationName | None, "How classes combine, if not as the scorer says."
+    ] = None
+    rho: Annotated[float, "chmi: the share of chi in the blend.", SHARE] = 0.5
+    alpha: Annotated[float, "ichi: the weight of a positive association.", SHARE] = 0.8
+    m: Annotated[int, "tf-xgb: how many terms, the best by tfidf, the trees see.", COUNT] = 10_000
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class SelectionOptions(ScorerOptions):
-    k: int | str = option("all", "How many terms to keep: a number, a percentage or all.", K)
-    threshold: float | None = option(None, "Keep only terms with at least this score.", NUMBER)
-    share: float | None = option(
-        None, "Keep the best terms that hold this share of all score.", SHARE
-    )
-    min_df: float = option(1, "First drop terms in fewer texts than this number or share.", DF)
-    max_df: float = option(1.0, "First drop terms in more texts than this number or share.", DF)
+class SelectionOptions(ScorerOptions, stage="Selecting terms"):
+    k: Annotated[int | str, "How many terms to keep: a number, a percentage or all.", K] = "all"
+    threshold: Annotated[float | None, "Keep only terms with at least this score.", NUMBER] = None
+    share: Annotated[
+        float | None, "Keep the best terms that hold this share of all score.", SHARE
+    ] = None
+    min_df: Annotated[float, "First drop terms in fewer texts than this number or share.", DF] = 1
+    max_df: Annotated[float, "First drop terms in more texts than this number or share.", DF] = 1.0
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class TermListOptions(SelectionOptions, TextOptions):
-    per_class: int | None = option(None, "List so many terms for each class instead.", COUNT)
+class TermListOptions(SelectionOptions, TextOptions, stage="Selecting terms"):
+    per_class: Annotated[int | None, "List so many terms for each class instead.", COUNT] = None
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class WeightOptions(DeviceOptions):
-    weight: str = option("tfidf", "The factor for each term.", WEIGHTS)
-    tf: str = option("log", "The factor for a count; log is 1 + log count.", LOCAL_FACTORS)
-    idf: str = option("smooth", "tfidf: log((N+1)/(df+1))+1, log(N/(df+1)) or log(N/df).", IDFS)
-    norm: str = option("l2", "l2 scales each text's weights to unit length.", NORMS)
+class WeightOptions(DeviceOptions, stage="Weighting terms"):
+    weight: Annotated[WeightName, "The factor for each term."] = "tfidf"
+    tf: Annotated[
+        Literal["log", "count", "binary"], "The factor for a count; log is 1 + log count."
+    ] = "log"
+    idf: Annotated[IdfName, "tfidf: log((N+1)/(df+1))+1, log(N/(df+1)) or log(N/df)."] = "smooth"
+    norm: Annotated[Literal["l2", "none"], "l2 scales each text's weights to unit length."] = "l2"
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class ClassifierOptions(RunOptions):
-    classifier: str = option("svm", "The classifier.", CLASSIFIERS)
-    class_weight: str = option(
-        "balanced", "balanced gives every class the same total weight.", ("balanced", "none")
-    )
-    blend: str = option("svm:1+complement-nb:0.2", "blend: its members and their shares.", BLEND)
-    C: float = option(
-        1.0, "The cost of an error, for SVMs and regressions; blend halves it.", POSITIVE
-    )
-    kernel: str = option("rbf", "svc: the kernel.", KERNELS)
-    smoothing: float = option(1.0, "Naive Bayes: what is added to each count.", POSITIVE)
-    neighbours: int = option(7, "knn: how many neighbours vote.", COUNT)
-    represent: str = option("sparse", "What the classifier sees.", REPRESENTATIONS)
-    dimensions: int = option(100, "lsa, word2vec: the size of a text's vector.", COUNT)
-    vectors: Any = option(None, "word2vec: a file of vectors, instead of training them.")
-    calibrate: bool = option(False, "Fit probabilities, on out-of-fold scores.")
+class ClassifierOptions(RunOptions, stage="Classifying"):
+    classifier: Annotated[ClassifierName, "The classifier."] = "svm"
+    class_weight: Annotated[
+        Literal["balanced", "none"] | Mapping[Any, float] | None,
+        "balanced gives every class the same total weight.",
+        _CLASS_WEIGHTS,
+    ] = "balanced"
+    blend: Annotated[str, "blend: its members and their shares.", BLEND] = "svm:1+complement-nb:0.2"
+    C: Annotated[
+        float, "The cost of an error, for SVMs and regressions; blend halves it.", POSITIVE
+    ] = 1.0
+    kernel: Annotated[KernelName, "svc: the kernel."] = "rbf"
+    smoothing: Annotated[float, "Naive Bayes: what is added to each count.", POSITIVE] = 1.0
+    neighbours: Annotated[int, "knn: how many neighbours vote.", COUNT] = 7
+    represent: Annotated[RepresentationName, "What the classifier sees."] = "sparse"
+    dimensions: Annotated[int, "lsa, word2vec: the size of a text's vector.", COUNT] = 100
+    vectors: Annotated[
+        FilePath | None, "word2vec: a file of vectors, instead of training them."
+    ] = None
+    calibrate: Annotated[bool, "Fit probabilities, on out-of-fold scores."] = False
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class Recipe(ClassifierOptions, WeightOptions, SelectionOptions, TextOptions):
     """All that turns a labelled corpus into a model.
 
@@ -243,58 +316,56 @@ class Recipe(ClassifierOptions, WeightOptions, SelectionOptions, TextOptions):
     docs/defaults.md has the evidence.
     """
 
-    features: str = redefault(TextOptions, "features", "words+chars+lead")
-    scorer: Any = redefault(ScorerOptions, "scorer", "tf-chi")  # noqa: RUF009
-    k: int | str = redefault(SelectionOptions, "k", 80_000)
-    weight: str = redefault(WeightOptions, "weight", "tfidf-lr")
-    classifier: str = redefault(ClassifierOptions, "classifier", "blend")
+    features: str = "words+chars+lead"
+    scorer: Scorer = "tf-chi"
+    k: int | str = 80_000
+    weight: WeightName = "tfidf-lr"
+    classifier: ClassifierName = "blend"
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class EncodeOptions(TextOptions):
-    features: str = redefault(TextOptions, "features", Recipe.features)
+    features: str = Recipe.features
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class ReadingOptions(Options):
+class ReadingOptions(Options, stage="Reading files"):
     """How files are read."""
 
-    text_column: Any = option(None, "The column of texts, or several to join, as in title,body.")
-    label_column: str | None = option(None, "The column of labels, if it has an unusual name.")
-    label_separator: str | None = option(
-        None, "What parts the labels in a cell; none takes a cell such as a|b for one label."
-    )
-    encoding: str | None = option(None, "The encoding of DATA, if it should not be detected.")
-    sheet: str | None = option(None, "The sheet to read, if a workbook has several.")
-    input_format: str | None = option(None, "Read DATA as if it had this suffix, such as csv.")
-    delimiter: str | None = option(None, "What stands between cells, such as '|', _!_ or tab.")
-    header: Any = option(None, "Whether the first row is a header, if it is misjudged.", _YES_NO)
-    quotes: Any = option(None, "Whether quotes enclose cells, if that is misjudged.", _YES_NO)
+    text_column: Annotated[
+        str | Sequence[str] | None, "The column of texts, or several to join, as in title,body."
+    ] = None
+    label_column: Annotated[str | None, "The column of labels, if it has an unusual name."] = None
+    label_separator: Annotated[
+        str | None, "What parts the labels in a cell; none takes a cell such as a|b for one label."
+    ] = None
+    encoding: Annotated[str | None, "The encoding of DATA, if it should not be detected."] = None
+    sheet: Annotated[str | None, "The sheet to read, if a workbook has several."] = None
+    input_format: Annotated[str | None, "Read DATA as if it had this suffix, such as csv."] = None
+    delimiter: Annotated[str | None, "What stands between cells, such as '|', _!_ or tab."] = None
+    header: Annotated[YesNo | None, "Whether the first row is a header, if it is misjudged."] = None
+    quotes: Annotated[YesNo | None, "Whether quotes enclose cells, if that is misjudged."] = None
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Resources(Options):
+class Resources(Options, stage="Running"):
     """What a run may use. No result depends on it."""
 
-    memory: Any = option(
-        None, "The most memory to use, as in 2GB. Default: 80% of what is free.", SIZE
-    )
-    workers: int | None = option(None, "Start so many Dask workers: one a GPU, if any.", COUNT)
-    scheduler: str | None = option(None, "Join the Dask cluster at this address.")
+    memory: Annotated[
+        int | str | None, "The most memory to use, as in 2GB. Default: 80% of what is free.", SIZE
+    ] = None
+    workers: Annotated[int | None, "Start so many Dask workers: one a GPU, if any.", COUNT] = None
+    scheduler: Annotated[str | None, "Join the Dask cluster at this address."] = None
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class AutoOptions(Options):
+class AutoOptions(Options, stage="Searching"):
     """How to search for a recipe. These are no part of one."""
 
     DEFAULT_TIME: ClassVar[int] = 60
 
-    auto: bool = option(False, "Search for better options by cross-validation.")
-    time: float | None = option(
-        None, f"auto: seconds to spend; {DEFAULT_TIME} unless --trials is given.", POSITIVE
-    )
-    trials: int | None = option(None, "auto: recipes to try, for a repeatable run.", COUNT)
-    fixed: str | None = option(None, "auto: options to leave at their defaults, as in k,C.")
+    auto: Annotated[bool, "Search for better options by cross-validation."] = False
+    time: Annotated[
+        float | None, f"auto: seconds to spend; {DEFAULT_TIME} unless --trials is given.", POSITIVE
+    ] = None
+    trials: Annotated[int | None, "auto: recipes to try, for a repeatable run.", COUNT] = None
+    fixed: Annotated[str | None, "auto: options to leave at their defaults, as in k,C."] = None
 
     @property
     def fixed_names(self) -> list[str]:
@@ -310,44 +381,36 @@ class AutoOptions(Options):
         return self
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class TrainOptions(AutoOptions, Recipe):
     """All that `train` takes."""
 
 
-METRICS = ("macro_f1", "accuracy", "micro_f1", "macro_precision", "macro_recall")
-
-_FOLDS = Limit("a whole number, 2 or more", lambda x: COUNT.allows(x) and x > 1)
-_FRACTION = Limit("a share between 0 and 1, such as 0.3", lambda x: SHARE.allows(x) and 0 < x < 1)
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class RowWeightOptions(Options):
-    row_weight_column: str | None = option(
-        None, "A column with each row's weight in training. A weight of 0 leaves a row out."
-    )
+class RowWeightOptions(Options, stage="Reading files"):
+    row_weight_column: Annotated[
+        str | None, "A column with each row's weight in training. A weight of 0 leaves a row out."
+    ] = None
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class SplitOptions(RowWeightOptions):
-    split_column: str | None = option(
-        None, "A column that marks each row train or test. Test rows are not trained on."
-    )
+class SplitOptions(RowWeightOptions, stage="Reading files"):
+    split_column: Annotated[
+        str | None, "A column that marks each row train or test. Test rows are not trained on."
+    ] = None
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Design(SplitOptions):
+class Design(SplitOptions, stage="Comparing"):
     """How the data is split, and how configurations are compared."""
 
-    folds: int = option(5, "The number of stratified folds.", _FOLDS)
-    holdout: float | None = option(
-        None, "Hold out this share at random instead of folds.", _FRACTION
-    )
-    repeats: int | None = option(None, "Split so many times: once, or 5 with --holdout.", COUNT)
-    test: Any = option(None, "A test set. It is scored, and has no say in the choice.")
-    group_column: str | None = option(None, "Rows that share a value here stay in one fold.")
-    metric: str = option("macro_f1", "What the best is best at.", METRICS)
-    baseline: str | None = option(None, "Compare with this scorer, or with OPTION=VALUE.")
+    folds: Annotated[int, "The number of stratified folds.", _FOLDS] = 5
+    holdout: Annotated[
+        float | None, "Hold out this share at random instead of folds.", _FRACTION
+    ] = None
+    repeats: Annotated[int | None, "Split so many times: once, or 5 with --holdout.", COUNT] = None
+    test: Annotated[
+        FilePath | Sequence[Any] | None, "A test set. It is scored, and has no say in the choice."
+    ] = None
+    group_column: Annotated[str | None, "Rows that share a value here stay in one fold."] = None
+    metric: Annotated[MetricName, "What the best is best at."] = "macro_f1"
+    baseline: Annotated[str | None, "Compare with this scorer, or with OPTION=VALUE."] = None
 
     def check(self) -> Self:
         if self.test is not None and self.split_column:
@@ -355,7 +418,5 @@ class Design(SplitOptions):
         return super().check()
 
 
-FIXED = ("device", "seed", "segmented", "strip", "calibrate")  # the same for every cell
-
-
+FIXED = ("device", "seed", "segmented", "strip", "calibrate")  # the same for a whole sweep
 SPECS = {spec.name: spec for spec in fields(Recipe)}

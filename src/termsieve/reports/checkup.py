@@ -110,9 +110,8 @@ def _weights(run: _Run) -> Iterator[np.ndarray]:
 
 def _labels(run: _Run, classifier: str) -> Iterator[np.ndarray]:
     """The test texts' labels by a model of the whole sample, and by one of a skewed part."""
-    recipe = Recipe(
-        features=_FEATURES, k=500, classifier=classifier, device=run.dataset.device.name
-    )
+    chosen = {"classifier": classifier, "device": run.dataset.device.name}
+    recipe = Recipe.named({"features": _FEATURES, "k": 500, **chosen})
     test = Source.of_file(sample.TEST, labelled=False)
     skewed = [np.flatnonzero(run.dataset.labels == c)[:n] for c, n in enumerate(_SKEWED_SIZES)]
     for dataset in (run.dataset, run.dataset.take(np.concatenate(skewed))):

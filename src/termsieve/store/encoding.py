@@ -63,7 +63,7 @@ def write_corpus(inputs: Inputs, folder: Path, options: EncodeOptions, labels: A
     settings, n_bytes = text_settings(options.check()), sum(s.n_bytes for _, s in inputs)
     next(inputs[0][1].parts(), None)  # a wrong input should fail before the folder is made
     if cluster.current():
-        device = options.device  # each worker takes what it has
+        device: str = options.device  # each worker takes what it has
     else:
         chosen = get_device(options.device, n_bytes)
         log.info("Device: %s. Counts: %s.", chosen.describe(), chosen.engine)

@@ -188,7 +188,7 @@ class Search:
                 if (candidate := self._changed(best, change)) is None:
                     continue
                 if "scorer" in change and best.mix is None:
-                    self._class_f1.setdefault(best.recipe.scorer, self.trials.class_f1(labels))
+                    self._class_f1.setdefault(str(best.recipe.scorer), self.trials.class_f1(labels))
                 ours = self._race(candidate, labels, _changes(best, candidate))
                 if ours is not None and self.trials.lead(ours, labels).exceeds(STEP):
                     best, labels, moves.best = candidate, ours, candidate.recipe
