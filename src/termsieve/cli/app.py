@@ -22,7 +22,7 @@ import click
 from termsieve import __version__
 from termsieve.cli import checks, learn, use
 from termsieve.cli.display import Display
-from termsieve.core.errors import TermsieveError
+from termsieve.core.errors import TermsieveError, keeping_flags
 from termsieve.core.progress import shown_by
 
 INTERRUPTED, TERMINATED = 130, 143  # as a shell reports these signals
@@ -120,6 +120,7 @@ def app() -> None:
     """Term selection and text classification for Chinese and English, on CPU or GPU."""
 
 
+@keeping_flags()
 def run(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit code. Faults in the input end in a message."""
     log, display = logging.getLogger("termsieve"), Display()

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 from termsieve import __version__
 from termsieve.core import memory
-from termsieve.core.errors import TermsieveError
+from termsieve.core.errors import TermsieveError, keeping_flags
 
 Result = TypeVar("Result")
 
@@ -62,7 +62,8 @@ def _run(terms: tuple[Any, ...], work: Any, shared: _Shared, item: bytes) -> tup
         os.environ["TERMSIEVE_THREADS"] = threads
     log.addHandler(warnings := _Warnings())
     try:
-        return work(shared.value, pickle.loads(item)), warnings.messages
+        with keeping_flags():  # only the caller knows whether it is the command line
+            return work(shared.value, pickle.loads(item)), warnings.messages
     finally:
         log.removeHandler(warnings)
 

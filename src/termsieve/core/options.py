@@ -4,6 +4,7 @@ The command line's flags, the Python signatures and the estimators' parameters a
 these classes. They check nothing when they are built, as scikit-learn requires; `check` does that.
 """
 
+import logging
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -22,10 +23,18 @@ from typing import (
     get_origin,
 )
 
-from termsieve.core.errors import TermsieveError, require_choice, require_known
+from termsieve.core.errors import (
+    KEYWORDS,
+    TermsieveError,
+    require_choice,
+    require_known,
+    respell_record,
+)
 
 if TYPE_CHECKING:
     from numpy.random import RandomState
+
+logging.getLogger("termsieve").addFilter(respell_record)
 
 # The values that options take. Each stage has a table of its methods, with the same names.
 ScorerName = Literal[
@@ -168,7 +177,8 @@ class Options:
                 inherited = (vars(base).get("__dataclass_fields__", {}) for base in cls.__mro__)
                 about = next(specs[name].metadata for specs in inherited if name in specs)
             cls.__annotations__[name] = hint
-            setattr(cls, name, field(default=vars(cls)[name], metadata=about))
+            KEYWORDS[name] = field(default=vars(cls)[name], metadata=about)
+            setattr(cls, name, KEYWORDS[name])
         dataclass(cls, kw_only=True, eq=False, repr=False)
 
     def check(self) -> Self:

@@ -229,7 +229,7 @@ class Search:
                     entry["outcome"] = "dropped"
                     return None
         except TermsieveError as error:  # such as characters alone, on English
-            entry["outcome"] = f"failed: {error}"
+            entry["outcome"] = f"failed: {error.with_flags}"
             return None
         return labels
 

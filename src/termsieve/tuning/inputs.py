@@ -44,7 +44,7 @@ def read_marks(data: Data, option: str, column: str, how: dict[str, Any]) -> lis
     try:
         batches = read_corpus(paths, labelled=True, quiet=True, **how)
     except TermsieveError as error:
-        raise TermsieveError(str(error).replace("--label-column", flag_of(option))) from error
+        raise TermsieveError(error.with_flags.replace("--label-column", flag_of(option))) from None
     return [value for batch in batches for value in batch.labels.to_pylist()]  # type: ignore[union-attr]
 
 
