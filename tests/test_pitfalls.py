@@ -104,9 +104,9 @@ def test_the_same_model_at_any_thread_count(monkeypatch, tmp_path):
 def test_margins_are_not_called_probabilities():
     model = trained()
     assert model.predict_table(TEST_TEXTS, top=1).column_names == ["predicted", "score", "review"]
-    with pytest.raises(TermsieveError, match="--calibrate"):
+    with pytest.raises(TermsieveError, match="calibrate=True"):
         model.predict_proba(TEST_TEXTS)
-    with pytest.raises(TermsieveError, match="--calibrate"):
+    with pytest.raises(TermsieveError, match="calibrate=True"):
         model.predict_table(TEST_TEXTS, min_confidence=0.5)
 
 

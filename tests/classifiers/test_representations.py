@@ -108,7 +108,7 @@ def test_a_bad_file_of_vectors_is_refused(content, reason, tmp_path):
 def test_senseless_requests_are_refused_with_the_reason(monkeypatch):
     with pytest.raises(TermsieveError, match="no kept term is one"):
         train(represent="word2vec", features="chars")
-    with pytest.raises(TermsieveError, match="--vectors"):
+    with pytest.raises(TermsieveError, match=" vectors"):
         train(represent="lsa", vectors="vectors.txt")
     monkeypatch.setitem(sys.modules, "gensim.models", None)
     with pytest.raises(TermsieveError, match="`word2vec` extra"):

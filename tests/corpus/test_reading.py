@@ -96,13 +96,13 @@ def test_utf16_is_decoded_across_blocks(save, tiny_batches):
 def test_encoding_option(save):
     path = save("a.txt", "привет\n", "koi8-r")
     assert texts(path, encoding="koi8-r") == ["привет"]
-    with pytest.raises(TermsieveError, match="Unknown --encoding 'hex'"):
+    with pytest.raises(TermsieveError, match="Unknown encoding 'hex'"):
         texts(path, encoding="hex")
 
 
 def test_a_damaged_legacy_file_asks_for_its_encoding(save):
     path = save("a.csv", CLEAN.encode("gbk").replace(b"quiet", b"qu\xffiet"))
-    with pytest.raises(TermsieveError, match=r"encoding of .*a\.csv.*--encoding"):
+    with pytest.raises(TermsieveError, match=r"encoding of .*a\.csv.* encoding, such"):
         rows(path)
 
 
@@ -187,7 +187,7 @@ def test_json_values_stay_as_typed(save):
     ("name", "content", "message"),
     [
         ("a.csv", "id,text,topic\n1,a,b\n", "(?s)no column of labels.*3 'topic': 1 value"),
-        ("a.csv", "label,内容,正文\na,b,c\n", "several columns.*--text-column"),
+        ("a.csv", "label,内容,正文\na,b,c\n", "several columns.* text_column"),
         ("a.csv", "label,text,text\na,b,c\n", "several columns"),
         ("a.csv", 'label,text\na,"b\nc"\nd,e,f\n', "line 4: found 3 cell"),
         ("a.csv", 'label,text\na,b\nc,"open\nd,e\n', "line 3: a quote"),
@@ -200,7 +200,7 @@ def test_json_values_stay_as_typed(save):
         ("a.jsonl", '{"label": {"a": 1}, "text": "b"}\n', "line 1: 'label' holds an object"),
         ("a.parquet", "PAR1 cut short", "damaged"),
         ("a.xlsx", b"PK\x03\x04", "damaged"),
-        ("a.csv", b"PK\x03\x04" + bytes(26) + b"xl/", "--input-format xlsx"),
+        ("a.csv", b"PK\x03\x04" + bytes(26) + b"xl/", 'input_format="xlsx"'),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "damaged"),
         ("a.json", '[{"label": 1, "text": 2},\n3]', "item 2: not a JSON object"),
         ("a.json", '[{"label": 1, "text": 2},\n{]', "line 2: bad JSON"),
@@ -294,7 +294,7 @@ def test_workbooks(tmp_path):
     assert rows(workbook(tmp_path / "a.xlsx", notes=[["hello"]], data=table, empty=[])) == expected
     path = workbook(tmp_path / "b.xlsx", train=table, test=table[:4])
     assert rows(path, sheet="test") == ROWS[:1]
-    with pytest.raises(TermsieveError, match=r"several sheets \(train, test\).*--sheet"):
+    with pytest.raises(TermsieveError, match=r"several sheets \(train, test\).*with sheet"):
         rows(path)
     with pytest.raises(TermsieveError, match="Choose from: train, test"):
         rows(path, sheet="dev")

@@ -122,7 +122,7 @@ def test_one_row_for_each_line(tmp_path, end, texts):
 def test_stray_quotes_in_a_lone_column(tmp_path, caplog):
     texts = ['"big', *["plain"] * 50, 'just 5"']
     path = save(tmp_path / "a.tsv", bare([["text"], *([text] for text in texts)], "\t"))
-    assert read(path) == texts and "--quotes yes" in caplog.text
+    assert read(path) == texts and 'quotes="yes"' in caplog.text
     assert len(read(path, quotes="yes")) == 1
 
 
@@ -138,7 +138,7 @@ def test_a_csv_cell_that_swallows_rows_is_reported(tmp_path, caplog, order):
     rows = [("label", "text"), ("a", "fine"), ("a", '"big'), ("b", "plain"), ("b", 'just 5"')]
     path = save(tmp_path / "a.csv", bare([row[::order] for row in rows], ","))
     assert len(read(path)) == 2
-    assert "from line 3 on holds 2 more line(s)" in caplog.text and "--quotes no" in caplog.text
+    assert "from line 3 on holds 2 more line(s)" in caplog.text and 'quotes="no"' in caplog.text
     assert read(path, quotes="no") == [text for _, text in rows[1:]]
     caplog.clear()
     rows = [*rows[:2], ("b", "Dear all,\nwe are well, and you?\nYours")]
@@ -170,10 +170,10 @@ def test_a_header_over_numbers(tmp_path, header):
 def test_the_header_option_settles_a_doubt(tmp_path, caplog):
     caplog.set_level("INFO", "termsieve")
     path = save(tmp_path / "a.csv", quoted([("rare", "a first text"), *ROWS]))
-    assert read(path) == TRAIN_TEXTS and "--header no" in caplog.text
+    assert read(path) == TRAIN_TEXTS and 'header="no"' in caplog.text
     assert read(path, header="no") == ["a first text", *TRAIN_TEXTS]
     path = save(tmp_path / "b.csv", "remarks by guests\ngood\nbad\n")
-    with pytest.raises(TermsieveError, match=r"--header yes.*--input-format lines"):
+    with pytest.raises(TermsieveError, match=r'header="yes".*input_format="lines"'):
         read(path)
     assert read(path, header="yes") == read(path, input_format="lines")[1:] == ["good", "bad"]
 
@@ -197,7 +197,7 @@ def test_any_delimiter(tmp_path, gap, typed):
 
 def test_a_table_with_another_delimiter_is_not_taken_for_lines(tmp_path):
     path = save(tmp_path / "a.txt", bare(ROWS, "|"))
-    with pytest.raises(TermsieveError, match=r"--input-format lines.*--delimiter '\|'"):
+    with pytest.raises(TermsieveError, match=r"input_format=.lines.*delimiter='\|'"):
         read(path)
     assert read(path, delimiter="|") == TRAIN_TEXTS
 
@@ -216,7 +216,7 @@ def test_deeply_nested_json_is_carried(tmp_path):
 )
 def test_cells_made_of_other_labels_are_refused(tmp_path, labels):
     path = save(tmp_path / "a.csv", quoted([("label", "text"), *((c, "x") for c in labels)]))
-    with pytest.raises(TermsieveError, match="--label-separator none"):
+    with pytest.raises(TermsieveError, match='label_separator="none"'):
         read(path, labelled=True)
     assert read(path, 1, labelled=True, label_separator="none") == labels
 

@@ -52,7 +52,7 @@ def test_calibration_recovers_a_true_softmax():
     blocks = [(scores[:3001], truth[:3001]), (scores[3001:], truth[3001:])]
     assert np.abs(fit_calibration(blocks, 8000, 4).probabilities(scores) - true).mean() < 0.015
     np.testing.assert_allclose(Calibration(3).probabilities(scores), true, atol=1e-9)
-    with pytest.raises(termsieve.TermsieveError, match="--calibrate"):
+    with pytest.raises(termsieve.TermsieveError, match="calibrate=True"):
         fit_calibration([(scores[:5], truth[:5])], 5, 4)
 
 

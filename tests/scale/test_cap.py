@@ -185,6 +185,6 @@ def test_a_library_that_holds_texts_by_classes_is_refused(classifier):
     texts, labels = [f"w{i % 50}" for i in range(40_000)], np.arange(40_000) % 1000
     with (
         termsieve.resources(memory="500MB"),
-        pytest.raises(termsieve.TermsieveError, match="Use --classifier svm, or --memory 1"),
+        pytest.raises(termsieve.TermsieveError, match=r'classifier="svm", or .*\(memory="1'),
     ):
         termsieve.train(texts, labels, classifier=classifier, device="cpu")

@@ -89,5 +89,5 @@ def test_each_worker_takes_a_gpu_through_dask_cuda(monkeypatch):
     monkeypatch.setitem(sys.modules, "dask_cuda.utils", SimpleNamespace(get_n_gpus=lambda: 2))
     asked = resources._start(2, "auto")
     assert (asked["n_workers"], asked["host"]) == (2, "127.0.0.1")
-    with pytest.raises(termsieve.TermsieveError, match="--workers 2"):
+    with pytest.raises(termsieve.TermsieveError, match="workers=2"):
         resources._start(3, "auto")

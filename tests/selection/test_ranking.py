@@ -48,10 +48,10 @@ def test_cut_offs(device, options, expected):
     ("options", "message"),
     [
         ({"threshold": 8}, "the best score is 7"),
-        ({"min_df": 4, "max_df": 5}, "of 6: --min-df 4 removes 5 and --max-df 5 removes 1"),
+        ({"min_df": 4, "max_df": 5}, "of 6: min_df=4 removes 5 and max_df=5 removes 1"),
         ({"texts": ["！"] * 7}, "None of the 7 texts has a term"),
-        ({"k": 0}, "--k must be"),
-        ({"k": "150%"}, "--k must be"),
+        ({"k": 0}, "^k must be"),
+        ({"k": "150%"}, "^k must be"),
     ],
     ids=str,
 )

@@ -83,7 +83,11 @@ def test_two_texts_are_too_few_to_search():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"time": 5}, "Add --auto"), ({"auto": True, "fixed": "kk"}, "kk"), ({"trials": 0}, "1 or")],
+    [
+        ({"time": 5}, "Add auto=True"),
+        ({"auto": True, "fixed": "kk"}, "kk"),
+        ({"trials": 0}, "1 or"),
+    ],
 )
 def test_wrong_requests_are_named(options, message):
     with pytest.raises(TermsieveError, match=message):

@@ -62,15 +62,15 @@ def test_the_model_remembers(tmp_path):
 
 @pytest.mark.parametrize("name", ALL)
 def test_segmented_text_is_not_rewritten(name):
-    with pytest.raises(TermsieveError, match=f"--{name.replace('_', '-')} .* --segmented"):
+    with pytest.raises(TermsieveError, match=f"^{name}.* segmented=True"):
         TextSettings.resolve(segmented=True, **{name: ALL[name]})
 
 
 @pytest.mark.parametrize("pattern", ["(", r"(a)\1", "(?<=a)b"])
 def test_a_bad_pattern_is_named(pattern):
-    with pytest.raises(TermsieveError, match=r"--strip .*RE2"):
+    with pytest.raises(TermsieveError, match=r"strip=.*RE2"):
         TextSettings.resolve(strip=pattern)
-    with pytest.raises(TermsieveError, match=f"--strip {re.escape(repr(pattern))}"):
+    with pytest.raises(TermsieveError, match=f"strip={re.escape(repr(pattern))}"):
         TextSettings.resolve(strip=["fine", pattern])
 
 
