@@ -36,6 +36,14 @@ def test_dictionaries_and_features_add_up(cli):
     )
 
 
+def test_a_scorers_parameter_may_be_false(cli):
+    Path("own.py").write_text(
+        "def f(t, xp, pos):\n    return t.A if pos else t.B\n\ndef b(t, xp):\n    return t.B\n"
+    )
+    given = cli("select", TRAIN, "--scorer", "own.py:f", "--param", "pos=False").rows
+    assert given == cli("select", TRAIN, "--scorer", "own.py:b").rows
+
+
 def test_a_sweeps_axes_add_up(cli):
     words = "--scorer chi --scorer ig,df --k 20 --k 50 --strip a --strip b"
     assert "6 configurations" in cli("sweep", TRAIN, "-o", "run", *words.split()).err

@@ -11,6 +11,7 @@ from subprocess import PIPE
 
 import pytest
 
+from termsieve.cli.app import app
 from termsieve.data.sample import TEST, TRAIN
 
 COMMAND = [sys.executable, "-m", "termsieve"]
@@ -24,7 +25,25 @@ def imported_by(*arguments):
 
 
 def test_help_loads_no_numpy():
-    assert not imported_by("-m", "termsieve", "--help") & {"numpy", "pyarrow"}
+    assert not imported_by("-m", "termsieve", "sweep", "--help") & {"numpy", "pyarrow"}
+
+
+def test_help_gives_the_common_options_first_and_the_rest_by_stage(cli):
+    sections = dict(re.findall(r"^(\w[\w ]+):\n((?: .*\n)+)", cli("train", "--help").out, re.M))
+    flags = {
+        title: re.findall(r"^  (?:-\w, )?--([\w-]+)", s, re.M) for title, s in sections.items()
+    }
+    assert list(flags)[:4] == [
+        "Common options",
+        "Reading files",
+        "Text to terms",
+        "Selecting terms",
+    ]
+    assert {"output", "k", "auto"} < set(flags["Common options"]) and "min-df" in flags[
+        "Selecting terms"
+    ]
+    assert len(flags["Common options"]) < 10
+    assert sum(map(len, flags.values())) == len(app.commands["train"].params)  # -h, and not DATA
 
 
 def test_the_main_job_loads_only_what_it_needs(model, tmp_path):
@@ -96,6 +115,27 @@ def stopped(command, started, stop):
             process.kill()
     faults = (b"Traceback", b"Exception", b"Error", b"Abort", b"Fatal", b"terminate")
     return process.returncode, b"".join(line for line in lines if line.startswith(faults))
+
+
+# Runs the command line with an import that takes long.
+SLOW_START = """
+import pathlib, runpy, sys, time
+
+class Slow:
+    def find_spec(self, name, *_):
+        if name == "click":
+            pathlib.Path(sys.argv[1]).touch()
+            time.sleep(600)
+
+sys.meta_path.insert(0, Slow())
+runpy.run_module("termsieve", run_name="__main__")
+"""
+
+
+@posix
+def test_ctrl_c_during_the_first_imports_ends_quietly(tmp_path):
+    command = [sys.executable, "-c", SLOW_START, tmp_path / "started"]
+    assert stopped(command, tmp_path / "started", signal.SIGINT) == (130, b"")
 
 
 # Runs the command line with a function that never returns, and is as deaf as a library's C code.

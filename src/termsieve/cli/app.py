@@ -1,83 +1,16 @@
-"""Ctrl-C and SIGTERM end a run at once, quietly, and with no draft left behind.
+"""The list of commands, and the message and exit code for each way that a run can end."""
 
-The main thread unwinds as from any error. If it is held up, in a library's C code or by a cluster
-that is slow to close, another thread ends the process.
-
-The list of commands, and how a run ends.
-"""
-
-import atexit
-import gc
 import logging
-import os
-import signal
 import sys
-import threading
-import time
-from contextlib import suppress
-from typing import NoReturn
 
 import click
 
 from termsieve import __version__
 from termsieve.cli import checks, learn, use
 from termsieve.cli.display import Display
+from termsieve.cli.signals import INTERRUPTED
 from termsieve.core.errors import TermsieveError, keeping_flags
 from termsieve.core.progress import shown_by
-
-INTERRUPTED, TERMINATED = 130, 143  # as a shell reports these signals
-
-_CODES = {signal.SIGINT.value: INTERRUPTED, signal.SIGTERM.value: TERMINATED}
-_UNWINDING, _TIDYING = 0.8, 0.4  # seconds
-
-_leaving = threading.Lock()
-
-
-def end_on_signals() -> None:
-    for number in _CODES:
-        if number != signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _unwind)
-    # A process of Python's frees the locks of workers that we leave behind, and would say so.
-    filters = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker"]
-    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))
-    heard, told = os.pipe()
-    with suppress(AttributeError):  # Windows, before Python 3.12
-        os.set_blocking(told, False)
-    signal.set_wakeup_fd(told, warn_on_full_buffer=False)
-    threading.Thread(target=_watch, args=(heard,), daemon=True).start()
-
-
-def _unwind(number: int, _: object) -> NoReturn:
-    for each in _CODES:  # a second signal would break off the tidying
-        signal.signal(each, lambda *_: None)
-    sys.unraisablehook = lambda _: None  # the exit may be raised where it can only be reported
-    sys.exit(_CODES[number])
-
-
-def _watch(heard: int) -> None:
-    while (number := os.read(heard, 1)[0]) not in _CODES:
-        pass
-    time.sleep(_UNWINDING)
-    leave(_CODES[number])
-
-
-def leave(code: int) -> NoReturn:
-    """Exit while other threads may still be at work, which Python's own exit is not made for."""
-    try:
-        _leaving.acquire()
-        tidying = threading.Thread(target=_tidy, daemon=True)
-        tidying.start()
-        tidying.join(_TIDYING)
-    finally:
-        os._exit(code)
-
-
-def _tidy() -> None:
-    from termsieve.core.atomic import remove_drafts
-
-    remove_drafts()
-    atexit._run_exitfuncs()  # they remove temporary folders, and give a terminal its cursor back
-
 
 BAD_INPUT, SYSTEM_FAULT = 1, 3  # 2 is a wrong command line
 CLOSED_PIPE = 141  # as a shell reports that signal
@@ -151,19 +84,3 @@ def run(arguments: list[str] | None = None) -> int:
     finally:
         display.close()
         log.removeHandler(display)
-
-
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):  # the locale never matters
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    # Our loops use no BLAS, whose idle threads would spin on the cores while NumPy loads.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    end_on_signals()
-    gc.set_threshold(200_000)  # imports make many objects and we make few, so collecting is waste
-    if (code := run()) in (INTERRUPTED, TERMINATED):
-        leave(code)
-    if code:
-        with suppress(OSError):  # or Python complains, as it exits, of what it cannot write
-            sys.stdout.close()
-    gc.freeze()  # spares the last collection, which would walk through every library
-    sys.exit(code)

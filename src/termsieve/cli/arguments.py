@@ -1,13 +1,10 @@
-"""An option that is given twice adds up, or is refused. Click would keep the last.
-
-The arguments that commands share, and options made from the classes of options.py.
-"""
+"""The arguments that commands share, and the flags that are made from the option classes."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import Field, fields
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,8 +27,34 @@ if TYPE_CHECKING:
     from termsieve.store.sources import Source
 
 
+# `--help` lists a command's own options and these first, and then the others by stage.
+_COMMON = {"text_column", "label_column", "scorer", "k", "per_class", "classifier", "calibrate"}
+_COMMON |= {"auto", "folds", "test"}
+_SECTIONS = [
+    "Common options", "Reading files", "Text to terms", "Selecting terms", "Weighting terms",
+    "Classifying", "Searching", "Comparing", "Running",
+]  # fmt: skip
+
+
+class _StageOption(click.Option):
+    def __init__(self, *names: Any, stage: str, **settings: Any) -> None:
+        super().__init__(*names, **settings)
+        self.stage = _SECTIONS[0] if self.name in _COMMON else stage
+
+
 class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in _SECTIONS}
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
+                sections[getattr(option, "stage", _SECTIONS[0])].append(row)
+        for title, rows in sections.items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """An option that is given twice adds up, or is refused. Click would keep the last."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, n_times in Counter(given).items():
             plain_switch = getattr(option, "is_flag", False) and not option.secondary_opts
@@ -47,7 +70,12 @@ def command(**settings: Any) -> Callable[[Callable[..., None]], Command]:
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
-_METAVARS = {"memory": "SIZE", "scheduler": "ADDRESS"}
+_METAVARS = {
+    "memory": "SIZE",
+    "scheduler": "ADDRESS",
+    "scorer_params": "NAME=VALUE",
+    "blend": "SHARES",
+}
 
 # How the values of an option add up when it is repeated. In a sweep, those of any axis do.
 _ADDING: dict[str, Callable[[tuple[str, ...]], Any]] = {
@@ -141,14 +169,15 @@ def with_fields(*kinds: type[Options], axes: Collection[str] = ()) -> Decorator:
 
 def _option_for(spec: Field, repeatable: bool) -> Decorator:
     flag, text, allowed = flag_of(spec.name), spec.metadata["help"], spec.metadata["allowed"]
+    option = partial(click.option, cls=_StageOption, stage=spec.metadata["stage"])
     if isinstance(spec.default, bool):
         flag += f"/--no-{flag[2:]}" * spec.default
-        return click.option(flag, spec.name, is_flag=True, default=None, help=text)
+        return option(flag, spec.name, is_flag=True, default=None, help=text)
     if allowed is not None and not isinstance(allowed, Limit):
         text += f" One of: {', '.join(allowed)}."
     if spec.default is not None:
         text += f"  [default: {spec.default}]"
-    return click.option(
+    return option(
         "--param" if spec.name == "scorer_params" else flag,
         spec.name,
         help=text,
