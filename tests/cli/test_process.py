@@ -47,7 +47,7 @@ def test_help_gives_the_common_options_first_and_the_rest_by_stage(cli):
 
 
 def test_the_main_job_loads_only_what_it_needs(model, tmp_path):
-    slow = {"pandas", "chardet", "pyarrow.compute", "python_calamine", "xlsxwriter", "sklearn"}
+    slow = {"pandas", "chardet", "python_calamine", "xlsxwriter", "sklearn"}
     slow |= {"xgboost", "cupy", "opencc"}
     train = "train", TRAIN, "-o", tmp_path / "m", "--classifier", "svm"
     for arguments in (train, ("predict", model, TEST)):

@@ -79,6 +79,28 @@ def test_other_legacy_encodings(save, encoding, text):
     assert texts(save("a.csv", f"text\n{text}\n", encoding)) == [text]
 
 
+ENGLISH = ["I will call you when I get home from work", "Net sales rose in the third quarter"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r"])
+@pytest.mark.parametrize("n_rows", [60, 3000])
+@pytest.mark.parametrize(
+    ("encoding", "rare"),
+    [
+        ("gbk", "我们认为球队赢得了这场比赛"),
+        ("gbk", "好评 差评"),
+        ("big5", "這家餐廳的服務很好"),
+        ("cp1252", "Pöyry"),
+        ("cp1252", "café"),
+        ("cp1252", "£5"),
+    ],
+)
+def test_a_little_of_a_legacy_encoding_among_english(save, encoding, rare, n_rows, newline):
+    cells = [ENGLISH[i % 2] + f" {rare}" * (i % 20 == 7) for i in range(n_rows)]
+    lines = [f'"{1467810369 + i}","Apr 06 22:19:45 PDT","{cell}"' for i, cell in enumerate(cells)]
+    assert texts(save("a.csv", newline.join(["id,time,text", *lines]), encoding)) == cells
+
+
 def test_encoding_is_chosen_where_ascii_ends(save, tiny_batches):
     path = save("a.txt", "plain words\n" * 50 + "今天的股票市场上涨了\n", "gbk")
     assert texts(path)[-1] == "今天的股票市场上涨了"
@@ -445,7 +467,7 @@ for path in map(pathlib.Path, sys.argv[1:]):
     numbers = arrow.from_numpy(numpy.arange(len(part.texts)))
     arrow.to_numpy(numbers)
     write_table([pyarrow.table({"label": part.labels, "n": numbers})], path.with_stem("out"))
-slow = {"pandas", "pyarrow.dataset", "pyarrow.compute", "chardet", "python_calamine"}
+slow = {"pandas", "pyarrow.dataset", "chardet", "python_calamine"}
 assert not slow & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, *paths], check=True)

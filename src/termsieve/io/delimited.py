@@ -138,7 +138,7 @@ class _Parser:
             )
             for cells, name in zip(table.columns, self.header.table.names, strict=True)
         )
-        rows = compute("filter", table, compute("invert", reduce(partial(compute, "and"), same)))
+        rows = compute("filter", table, compute("invert", reduce(partial(compute, "and_"), same)))
         self.n_repeats.append(table.num_rows - rows.num_rows)
         return rows
 

@@ -11,7 +11,7 @@ from termsieve.core.errors import TermsieveError
 from termsieve.io import arrow
 from termsieve.io.arrow import Batch, is_utf8, runs, strings
 from termsieve.io.columns import Layout
-from termsieve.io.lines import (
+from termsieve.io.decoding import (
     MARK_ERRORS,
     Damage,
     detect,

@@ -1,11 +1,7 @@
-"""Bytes to text: chardet names the encoding, and we keep count of what it cannot decode.
-
-Text files of any encoding and line end, as blocks of whole UTF-8 lines.
-"""
+"""Text files of any encoding and line end, as blocks of whole UTF-8 lines."""
 
 import codecs
 import io
-import logging
 import os
 import re
 from collections.abc import Iterator
@@ -19,125 +15,16 @@ from termsieve.core import memory
 from termsieve.core.errors import TermsieveError
 from termsieve.io import arrow
 from termsieve.io.arrow import is_utf8
+from termsieve.io.decoding import (
+    MARK_ERRORS,
+    Damage,
+    detect,
+    encoding_note,
+    is_utf8_text,
+    refuse_other_kinds,
+    sure_encoding,
+)
 from termsieve.io.request import Request
-
-_LEAST_CONFIDENCE = 0.05  # chardet gives a damaged file about 0.01, and English in cp1252 0.06
-_SIGNATURES = {
-    rb"PK\x03\x04.{26}header\.json": "a termsieve model. Name the model before the data",
-    rb"PK\x03\x04.{26}(\[Content_Types|_rels|docProps|xl/|mimetype)|\xd0\xcf\x11\xe0": (
-        "an Office file. For a workbook, give --input-format xlsx"
-    ),
-    rb"PK\x03\x04|.{257}ustar[\0 ]|Rar!\x1a|7z\xbc\xaf": (
-        "an archive. Unpack it, and give the file or folder that it holds"
-    ),
-    rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh.1AY&SY": (
-        "compressed. Unpack it, or for gzip and zstd end its name in .gz or .zst"
-    ),
-    rb"PAR1\x15": "a Parquet file. Give --input-format parquet",
-    rb"ARROW1\0|\xff\xff\xff\xff...\0": "an Arrow file. Give --input-format arrow",
-    rb"(?i)(\s*%[^\n]*\n)*+\s*@relation\s": "in Weka's ARFF format. Save it from Weka as CSV",
-    rb"%PDF-|\x89PNG|\xff\xd8\xff": "a PDF file or an image. Give its text instead",
-}
-_KNOWN_KINDS = [(re.compile(start, re.DOTALL), what) for start, what in _SIGNATURES.items()]
-
-MARK_ERRORS = "termsieve.mark"
-_MARK = "\udcff"  # no decoder yields a lone surrogate, so it differs from a file's own U+FFFD
-
-
-def _mark(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return _MARK * (error.end - error.start), error.end
-
-
-codecs.register_error(MARK_ERRORS, _mark)
-
-
-def codec_name(encoding: str) -> str:
-    """Python's name for an encoding that the user chose."""
-    try:
-        "a".encode(encoding)
-    except (LookupError, ValueError):
-        raise TermsieveError(
-            f"Unknown --encoding {encoding!r}. Usual ones: utf-8, gb18030, big5, utf-16, cp1252."
-        ) from None
-    return codecs.lookup(encoding).name
-
-
-def refuse_other_kinds(head: bytes, name: str) -> None:
-    """Refuse a file whose first bytes show that it is not text that we read."""
-    for start, what in _KNOWN_KINDS:
-        if start.match(head):
-            raise TermsieveError(f"{name} is {what}.")
-
-
-def is_utf8_text(data: bytes) -> bool:
-    """Also with a stray byte, for which chardet would read it as a Western encoding.
-
-    UTF-16 and ISO-2022 can be valid UTF-8, but have NULs or escapes.
-    """
-    odd = b"\0" in data[:4096].rstrip(b"\0") or (data.isascii() and b"\x1b$" in data)
-    if odd and (detect(data)[1] or "").startswith(("utf-16", "utf-32", "iso2022")):
-        return False
-    if is_utf8(data):
-        return True
-    text = data.decode(errors="replace")
-    return len(text) - len(text.encode("ascii", "ignore")) >= 3 * text.count("\ufffd")
-
-
-def detect(data: bytes) -> tuple[float, str | None]:
-    """chardet's confidence and its answer, for bytes without their NUL padding."""
-    import chardet
-
-    data = data.rstrip(b"\0")
-    if b"\0" not in data and (high := re.search(rb"[\x80-\xff]", data)):  # it reads only the start
-        data = data[data.rfind(b"\n", 0, high.start()) + 1 :]
-    found = chardet.detect(data, prefer_superset=True, compat_names=False)
-    if found["encoding"] is None and b"\0" in data:  # not UTF-16, so the NULs are padding too
-        return detect(data.replace(b"\0", b""))
-    return found["confidence"], found["encoding"]
-
-
-def sure_encoding(detected: tuple[float, str | None], name: str) -> str:
-    confidence, encoding = detected
-    if encoding is None or confidence < _LEAST_CONFIDENCE:
-        raise TermsieveError(
-            f"Cannot tell the encoding of {name}: it is not UTF-8, and may be damaged. Name it "
-            "with --encoding, such as gb18030, big5 or cp1252. Bytes that do not fit are then "
-            "replaced."
-        )
-    return encoding
-
-
-def encoding_note(encoding: str) -> str:
-    return f"read as {encoding}. If the text looks wrong, choose an encoding with --encoding."
-
-
-class Damage:
-    """The undecodable bytes of one input, to be reported once. Threads may share it."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._found: list[tuple[int, str]] = []
-
-    def mend(self, text: str, place: str, line: int | None = None) -> str:
-        """Replace the marks that MARK_ERRORS left in `text`, and note where they were."""
-        if (first := text.find(_MARK)) < 0:
-            return text
-        if line is not None:
-            place = "{} {}".format(place, line + text.count("\n", 0, first))
-        self._found.append((text.count(_MARK), place))
-        return text.replace(_MARK, "\ufffd")
-
-    def report(self) -> None:
-        if self._found:
-            logging.getLogger("termsieve").warning(
-                "%s: replaced %d undecodable byte(s), starting in %s. "
-                "If the text looks wrong, choose an encoding with --encoding.",
-                self._name,
-                sum(count for count, _ in self._found),
-                self._found[0][1],
-            )
-
 
 _START = 1 << 20  # bytes of a line
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2"}

@@ -22,10 +22,11 @@ from termsieve.io import files
 from termsieve.io.arrow import Batch
 from termsieve.io.columnar import read_arrow, read_parquet
 from termsieve.io.columns import ColumnNames, Columns
+from termsieve.io.decoding import codec_name
 from termsieve.io.folder import read_folder
 from termsieve.io.jsonl import parse_json
 from termsieve.io.label_cells import WHOLE, LabelCells, were_kept_whole
-from termsieve.io.lines import COMPRESSIONS, codec_name, peek, read_blocks
+from termsieve.io.lines import COMPRESSIONS, peek, read_blocks
 from termsieve.io.plain import (
     Parser,
     parse_any,

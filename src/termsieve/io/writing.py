@@ -1,7 +1,4 @@
-"""Columns as lines of CSV. Arrow's own writer quotes every string, needed or not.
-
-Tables out: CSV, TSV, JSON Lines, Parquet or xlsx, a piece at a time.
-"""
+"""Tables out: CSV, TSV, JSON Lines, Parquet or xlsx, a piece at a time."""
 
 import codecs
 import json
@@ -24,39 +21,6 @@ from termsieve.io.workbook import write_workbook
 
 FORMULA = r"^[=+\-@\t\r]"
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-
-
-def format_rows(columns: Sequence[pa.Array], delimiter: str, *, for_excel: bool) -> bytes:
-    """UTF-8 lines, quoted only where needed. Nulls are empty."""
-    if not len(columns[0]):
-        return b""
-    # A lone empty cell would be a blank line, which most readers skip.
-    special = rf'[{delimiter}"\r\n]' + ("|^$" if len(columns) == 1 else "")
-    rows = join([_cells(column, special, for_excel) for column in columns], delimiter)
-    _, offsets, data = join([rows, scalar("\n")]).buffers()
-    return data[: np.frombuffer(offsets, np.int64)[len(rows)]].to_pybytes()
-
-
-def _cells(column: pa.Array, special: str, for_excel: bool) -> pa.Array:
-    cells = without_nulls(as_text(column))
-    is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    if is_number and not column.null_count:
-        return cells
-    coded = compute("dictionary_encode", cells)  # labels repeat, and regular expressions are slow
-    cells, indices = coded.dictionary, coded.indices
-    del coded  # each step copies the cells, and one may be a long text
-    if for_excel:
-        risky = compute("and_not", _matching(cells, FORMULA), _matching(cells, NUMBER))
-        cells = compute("if_else", risky, join([scalar("'"), cells]), cells)
-    quoted = compute("replace_substring", cells, pattern='"', replacement='""')
-    quoted = join([scalar('"'), quoted, scalar('"')])
-    cells = compute("if_else", _matching(cells, special), quoted, cells)
-    del quoted
-    return compute("take", cells, indices)
-
-
-def _matching(cells: pa.Array, pattern: str) -> pa.Array:
-    return compute("match_substring_regex", cells, pattern=pattern)
 
 
 def write_table(tables: Iterable[pa.Table], path: Path | None) -> None:
@@ -95,6 +59,39 @@ def _write_delimited(
             file.write(format_rows(names, delimiter, for_excel=for_excel))
         for rows in table.to_batches():
             file.write(format_rows(rows.columns, delimiter, for_excel=for_excel))
+
+
+def format_rows(columns: Sequence[pa.Array], delimiter: str, *, for_excel: bool) -> bytes:
+    """UTF-8 lines, quoted only where needed. Arrow's own writer quotes every string."""
+    if not len(columns[0]):
+        return b""
+    # A lone empty cell would be a blank line, which most readers skip.
+    special = rf'[{delimiter}"\r\n]' + ("|^$" if len(columns) == 1 else "")
+    rows = join([_cells(column, special, for_excel) for column in columns], delimiter)
+    _, offsets, data = join([rows, scalar("\n")]).buffers()
+    return data[: np.frombuffer(offsets, np.int64)[len(rows)]].to_pybytes()
+
+
+def _cells(column: pa.Array, special: str, for_excel: bool) -> pa.Array:
+    cells = without_nulls(as_text(column))
+    is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    if is_number and not column.null_count:
+        return cells
+    coded = compute("dictionary_encode", cells)  # labels repeat, and regular expressions are slow
+    cells, indices = coded.dictionary, coded.indices
+    del coded  # each step copies the cells, and one may be a long text
+    if for_excel:
+        risky = compute("and_not", _matching(cells, FORMULA), _matching(cells, NUMBER))
+        cells = compute("if_else", risky, join([scalar("'"), cells]), cells)
+    quoted = compute("replace_substring", cells, pattern='"', replacement='""')
+    quoted = join([scalar('"'), quoted, scalar('"')])
+    cells = compute("if_else", _matching(cells, special), quoted, cells)
+    del quoted
+    return compute("take", cells, indices)
+
+
+def _matching(cells: pa.Array, pattern: str) -> pa.Array:
+    return compute("match_substring_regex", cells, pattern=pattern)
 
 
 def _write_jsonl(tables: Iterable[pa.Table], file: BinaryIO) -> None:
