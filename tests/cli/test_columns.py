@@ -135,3 +135,48 @@ def test_a_slip_in_a_label_gives_the_clean_files_result(cli, slip):
     terms = [cli("select", data).rows for data in ("clean.csv", "slip.csv", "encoded")]
     assert terms[0] == terms[1] == terms[2]
     assert cli("evaluate", "clean", "slip.csv").out == cli("evaluate", "clean", "clean.csv").out
+
+
+def test_a_model_of_two_columns_never_guesses_one(cli):
+    frame = pd.DataFrame({"label": TRAIN_LABELS, "a": TRAIN_TEXTS, "b": TRAIN_TEXTS})
+    frame["b"] *= 3
+    frame.to_csv("a.csv", index=False, header=False)
+    frame[["a", "b"]].to_csv("b.csv", index=False, header=False)
+    assert cli("train", "a.csv", "-o", "m", "--text-column", "2,3", "--label-column", 1).code == 0
+    result = cli("predict", "m", "b.csv")
+    assert result.code == 1 and "--text-column 1,2" in result.err
+    assert (
+        cli("predict", "m", "b.csv", "--text-column", "1,2").rows
+        == cli("predict", "m", "a.csv").rows
+    )
+
+
+def test_a_model_remembers_its_delimiter(cli):
+    rows = zip(TRAIN_TEXTS, TRAIN_LABELS, strict=True)
+    Path("a.txt").write_text("".join(f"{text}@{label}\n" for text, label in rows), "utf-8")
+    Path("b.txt").write_text("write to me@home\nor not\nat all\n")
+    assert cli("train", "a.txt", "-o", "m", "--delimiter", "@").code == 0
+    for name, texts in {
+        "a.txt": TRAIN_TEXTS,
+        "b.txt": ["write to me@home", "or not", "at all"],
+    }.items():
+        assert [
+            row["1"] if "1" in row else row["text"]
+            for row in cli("predict", "m", name, "--carry", 1).rows
+        ] == texts
+    assert accuracy(cli, "m", "a.txt") == 1
+
+
+@pytest.mark.parametrize("name", ["predicted", "review"])
+def test_a_model_is_not_scored_against_its_own_answers(cli, name):
+    pd.DataFrame({"text": TRAIN_TEXTS, name: TRAIN_LABELS}).to_csv("a.csv", index=False)
+    pd.DataFrame({"text": TRAIN_TEXTS, name: "food"}).to_csv("b.csv", index=False)
+    assert cli("train", "a.csv", "-o", "m", "--label-column", name).code == 0
+    assert cli("predict", "m", "b.csv", "--carry", "all", "-o", "out.csv").code == 0
+    assert accuracy(cli, "m", "out.csv") == accuracy(cli, "m", "b.csv") < 0.6
+
+
+def test_another_label_column_than_the_models_is_named(cli, trained):
+    pd.DataFrame({"text": TEST_TEXTS, "label": TEST_LABELS}).to_csv("a.csv", index=False)
+    assert "'topic', which is missing" in cli("evaluate", "m", "a.csv").err
+    assert "is missing" not in cli("evaluate", "m", "test.csv").err

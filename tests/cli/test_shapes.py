@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import unicodedata
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from termsieve.io.reading import read_corpus
 SHAPES = Path(__file__).parents[1] / "fixtures/shapes"
 ENGLISH, CHINESE = ["food", "money", "sport"], ["体育", "美食", "财经"]
 CLEAN = pd.read_csv(SHAPES / "header_long.csv").set_axis(["label", "text"], axis=1)
+ROWS = list(CLEAN.itertuples(index=False, name=None))
 
 
 @pytest.fixture
@@ -34,6 +36,21 @@ def train(cli, tmp_path):
         return model.facts["texts"], model.classes.tolist()
 
     return call
+
+
+def write(name, lines):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def follow(message, tool, name=None):
+    """Run the command that a message gives, and return the file that it makes."""
+    if not shutil.which(tool):
+        pytest.skip(f"needs {tool}")
+    command, made = re.search(rf"({tool} .*) > (\S+\.[a-z]+)", message).groups()
+    words = [name if word == "FILE" else word for word in shlex.split(command)]
+    Path(made).write_bytes(subprocess.run(words, capture_output=True, check=True).stdout)
+    return made
 
 
 def refusal(train, words):
@@ -81,7 +98,7 @@ def test_every_text_keeps_its_label(name):
         for part in read_corpus(SHAPES / name, labelled=True)
         for row in zip(part.labels.to_pylist(), part.texts.to_pylist(), strict=True)
     ]
-    assert sorted(rows) == sorted(CLEAN.itertuples(index=False, name=None))
+    assert sorted(rows) == sorted(ROWS)
 
 
 @pytest.mark.parametrize(
@@ -130,8 +147,8 @@ def test_files_of_splits_or_of_documents_are_no_classes(train):
     assert train("docs --input-format lines") == (42, ["doc1", "doc2", "doc3"])
 
 
-def test_a_damaged_file_is_named(train):
-    assert str(Path("food/1.txt")) in refusal(train, "one_stray_byte")
+def test_a_file_with_a_stray_byte_is_named(train, cli):
+    assert str(Path("food/1.txt")) in cli("segment", "one_stray_byte").err
     assert train("one_stray_byte --encoding utf-8") == (12, ENGLISH)
 
 
@@ -159,12 +176,7 @@ def test_an_archive_is_to_be_unpacked(train, name):
     ("name", "tool", "n_classes"), [("trec.txt", "sed", 3), ("nested.json", "jq", 3)]
 )
 def test_the_command_that_a_refusal_gives_makes_a_table(train, name, tool, n_classes):
-    command, made = re.search(rf"({tool} .*) > (\S+)", refusal(train, name)).groups()
-    if not shutil.which(tool):
-        pytest.skip(f"needs {tool}")
-    words = [name if word == "FILE" else word for word in shlex.split(command)]
-    Path(made).write_bytes(subprocess.run(words, capture_output=True, check=True).stdout)
-    n_texts, classes = train(made)
+    n_texts, classes = train(follow(refusal(train, name), tool, name))
     assert (n_texts, len(classes)) == (42, n_classes)
 
 
@@ -235,3 +247,109 @@ def test_files_with_other_columns_are_not_carried_as_one(train, cli):
     train("hf_shards")
     result = cli("predict", "m", "header_repeated.csv", "doccano_hash.csv", "--carry", "all")
     assert result.code == 1 and "Give files with the same columns" in result.err
+
+
+@pytest.mark.parametrize(
+    ("line", "flags"),
+    [
+        ("{1}\t{0}", ""),
+        ("{1}\t{0}", "--input-format tsv"),
+        ("{1}\t{0}", "--text-column 1 --label-column 2"),
+        ("{0}@{1}", "--delimiter @"),
+        ("__label__{0} {1}", ""),
+        ("__label__{0} {1}", "--input-format fasttext"),
+    ],
+)
+def test_a_folder_of_tables_named_txt_is_shards(train, line, flags):
+    for i, name in enumerate(["amazon", "imdb", "yelp"]):
+        write(f"all/{name}.txt", [line.format(*row) for row in ROWS[14 * i : 14 * (i + 1)]])
+    assert train(f"all {flags}") == (42, ENGLISH)
+    Path("all/imdb.txt").rename("all/news.train.txt")
+    Path("all/yelp.txt").rename("all/news.test.txt")
+    assert "news.train.txt'" in refusal(train, f"all {flags}")
+
+
+def test_labels_or_stop_words_beside_texts_are_no_class(train):
+    write("file_per_class/stopwords.txt", ["the", "and", "of", "a"])
+    assert "stopwords.txt looks like a list of words" in refusal(train, "file_per_class")
+    assert len(train("file_per_class --input-format lines")[1]) == 4
+    write("apart/label", CLEAN["label"])
+    write("apart/seq.in", CLEAN["text"])
+    assert train(follow(refusal(train, "apart"), "paste")) == (42, ENGLISH)
+
+
+def test_the_names_of_class_files(train):
+    for i, name in enumerate(ENGLISH):
+        shutil.copy(f"file_per_class/{name}.txt", f"train_{name}.txt")
+        shutil.copy(f"file_per_class/{name}.txt", f"{i}star.txt")
+    assert train("'train_*.txt'") == (42, ENGLISH)
+    assert "differ only in a number" in refusal(train, "'*star.txt'")
+    assert train("'*star.txt' --input-format lines") == (42, ["0star", "1star", "2star"])
+
+
+def test_row_numbers_are_no_labels(train):
+    for name in ENGLISH:
+        texts = [text for label, text in ROWS if label == name]
+        write(f"ids/{name}.txt", [f"{i}\t{text}" for i, text in enumerate(texts)])
+    assert "--input-format lines" in refusal(train, "'ids/*'")
+    assert train("'ids/*' --input-format lines") == (42, ENGLISH)
+
+
+def test_class_folders_as_arguments(train, cli):
+    assert train("'levels/train/*'") == (12, ENGLISH)
+    assert train("levels/train/food levels/train/sport") == (8, ["food", "sport"])
+    assert json.loads(cli("evaluate", "m", "levels/train/[fs]*", "--json").out)["accuracy"] == 1
+
+
+@pytest.mark.parametrize("data", ["deep", "'deep/*'"])
+def test_either_of_two_levels_of_folders_may_be_the_classes(train, data):
+    for i, (label, text) in enumerate(ROWS):
+        write(f"deep/{label}/{['new', 'old'][i % 2]}/{i}.txt", [text])
+    outer, inner = re.findall(r"give (.*?)(?:\.| as the data)", refusal(train, data))
+    assert train(f"{data} {outer}") == (42, ENGLISH)
+    assert train(inner) == (42, ["new", "old"])
+
+
+def test_hugging_faces_cache_is_no_shard(train):
+    Path("saved").mkdir()
+    for name in ("data-00000-of-00001", "cache-0a1b2c3d4e5f6789"):
+        shutil.copy("hf_data.arrow", f"saved/{name}.arrow")
+    assert train("saved") == (42, ENGLISH)
+
+
+def test_an_encoded_corpus_without_its_manifest(train, cli):
+    cli("encode", "header_long.csv", "-o", "encoded")
+    Path("encoded/termsieve.json").unlink()
+    assert "lost its termsieve.json" in refusal(train, "encoded")
+
+
+def test_labels_in_the_names_of_partitions(train):
+    pq.write_to_dataset(pa.table(CLEAN), "parts", partition_cols=["label"])
+    [_, *words] = shlex.split(re.search("python -c .*", refusal(train, "parts"))[0])
+    subprocess.run([sys.executable, *words], check=True)
+    assert train("table.parquet") == (42, ENGLISH)
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("a.txt", "{0} {1}, and {1}?"), ("a.csv", '{0},"{1} \\"so\\" it is"')]
+)
+def test_sed_mends_a_space_after_the_label_and_escaped_quotes(train, name, line):
+    write(name, [line.format(*row) for row in ROWS])
+    assert train(follow(refusal(train, name), "sed", name)) == (42, ENGLISH)
+
+
+@pytest.mark.parametrize("keywords", [["a,b", "a,c"], ["", "a,b", "a,b,c"]])
+def test_commas_do_not_hide_another_delimiter(train, keywords):
+    lines = (f"{i}_!_{a}_!_{b}_!_{keywords[i % len(keywords)]}" for i, (a, b) in enumerate(ROWS))
+    write("a.txt", lines)
+    assert "--delimiter '_!_'" in refusal(train, "a.txt")
+
+
+def test_the_delimiter_that_gives_labels_is_taken(train):
+    write("a.csv", [f"{label};{text}, she said {i}" for i, (label, text) in enumerate(ROWS)])
+    assert train("a.csv") == (42, ENGLISH)
+
+
+def test_fasttext_may_start_with_an_unlabelled_line(train):
+    write("a.txt", ["no label here", *(f"__label__{label} {text}" for label, text in ROWS)])
+    assert train("a.txt") == (42, ENGLISH)

@@ -322,6 +322,21 @@ def test_workbooks(tmp_path):
         rows(path, sheet="dev")
 
 
+def test_a_legend_is_not_preferred_to_the_data(tmp_path, caplog):
+    caplog.set_level("INFO", "termsieve")
+    data, legend = [["kind", "message"], *ROWS * 5], [["label", "text"], ["NA", "no answer"]]
+    path = workbook(tmp_path / "a.xlsx", data=data, legend=legend)
+    with pytest.raises(TermsieveError, match=r"several sheets \(data, legend\)"):
+        rows(path)
+    assert rows(path, text_column="message", label_column="kind") == ROWS * 5
+    assert "read the sheet 'data'" in caplog.text
+
+
+def test_all_among_other_carried_columns(save):
+    [part] = read_corpus(save("a.csv", "id,text\n1,a\n"), labelled=False, carry=["id", "all"])
+    assert part.carried.column_names == ["id", "text"]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "labelled"),
     [("a.csv", CLEAN, True), ("a.csv", "text\na\n", False), ("a.txt", "a\n", False)],

@@ -16,6 +16,7 @@ from pyarrow import feather
 from termsieve.core.errors import TermsieveError
 from termsieve.io import arrow
 from termsieve.io.reading import read_corpus
+from termsieve.io.writing import write_table
 
 PIECES = [
     '"',
@@ -212,7 +213,8 @@ def test_deeply_nested_json_is_carried(tmp_path):
 @pytest.mark.parametrize(
     "labels",
     [["a", "b", f"a{gap}b"] for gap in ("|", ", ", "#", "；", " ", "/")]
-    + [["4", "27", "4,27"], ["a|b", "b|c", "c|a"], ["['a' 'b']"], ['["a", "b"]']],
+    + [["4", "27", "4,27"], ["a|b", "b|c", "c|a"], ["['a' 'b']"], ['["a", "b"]']]
+    + [["0", "1", "0,27"], ["a", '{"choices": ["a", "b"]}']],
 )
 def test_cells_made_of_other_labels_are_refused(tmp_path, labels):
     path = save(tmp_path / "a.csv", quoted([("label", "text"), *((c, "x") for c in labels)]))
@@ -223,8 +225,64 @@ def test_cells_made_of_other_labels_are_refused(tmp_path, labels):
 
 @pytest.mark.parametrize(
     "labels",
-    [["Sci/Tech", "World"], ["a|x", "a|y", "b|x", "b|y"], ["spam", "not spam"], ["[ad]", "(0, 5]"]],
+    [
+        ["Sci/Tech", "World"],
+        ["a|x", "a|y", "b|x", "b|y"],
+        ["spam", "not spam"],
+        ["[ad]", "(0, 5]"],
+        ["Yes", "Yes, often"],
+    ],
 )
 def test_other_labels_stay_whole(tmp_path, labels):
     path = save(tmp_path / "a.csv", quoted([("label", "text"), *((c, "x") for c in labels)]))
     assert read(path, 1, labelled=True) == labels
+
+
+@pytest.mark.parametrize(
+    ("first", "classes"),
+    [
+        (("spam", "hello"), {"spam", "food"}),
+        (("Food", "hello"), ()),
+        (("rare", "so " * 30 + "long"), ()),
+        (("rare", "It ends so."), ()),
+    ],
+)
+def test_a_first_row_like_the_others_is_no_header(tmp_path, first, classes):
+    rows = [first, *(("food", f"This is the text with the number {i}.") for i in range(20))]
+    assert len(read(save(tmp_path / "a.tsv", bare(rows, "\t")), classes=classes)) == 21
+
+
+@pytest.mark.parametrize("name", ["0", "what people wrote to us"])
+def test_a_series_saved_by_pandas(tmp_path, name):
+    path = save(tmp_path / "a.csv", quoted([("", name), *enumerate(TRAIN_TEXTS[:3])]))
+    assert read(path) == TRAIN_TEXTS[:3]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_lone_column_keeps_its_first_text(tmp_path, name):
+    texts = ["Thanks", *TRAIN_TEXTS]
+    write(tmp_path / name, [[text] for text in texts])
+    with pytest.raises(TermsieveError, match="'Thanks' is its header"):
+        read(tmp_path / name)
+    assert read(tmp_path / name, header="no") == texts
+
+
+@pytest.mark.parametrize("key", ["https://example.com/" + "a-long-slug/" * 20, "cd613e30-" * 30])
+@pytest.mark.parametrize("order", [1, -1])
+def test_ids_and_urls_are_not_the_texts(tmp_path, key, order):
+    rows = [(f"{key}{i}", text)[::order] for i, text in enumerate(TRAIN_TEXTS[:8])]
+    assert read(save(tmp_path / "a.tsv", bare(rows, "\t"))) == TRAIN_TEXTS[:8]
+
+
+@pytest.mark.parametrize("again", [("Label", "TEXT"), ("类别", "内容")])
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_header_repeated_in_other_words(tmp_path, again, labelled):
+    path = save(tmp_path / "a.csv", quoted([("label", "text"), *ROWS, again, ("food", "text")]))
+    assert read(path, labelled=labelled) == [*TRAIN_TEXTS, "text"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv"])
+def test_labels_written_for_excel_are_read_back(tmp_path, suffix):
+    labels = ["+pos", "-neg", "=", "@home", "'tis", "-1"]
+    write_table([pa.table({"label": labels, "text": labels})], tmp_path / f"a.{suffix}")
+    assert read(tmp_path / f"a.{suffix}", 1, labelled=True) == labels

@@ -1,11 +1,12 @@
 """Parquet and Arrow files. Row groups are decoded on all cores; a lone or huge one is streamed."""
 
 import json
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
+from itertools import chain, takewhile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -65,7 +66,24 @@ def open_parquet(request: Request) -> tuple[pq.FileMetaData, "TypedTable"]:
             parts = file.iter_batches(PREVIEW_ROWS, columns=[name], use_threads=False)
             return next((rows.column(0) for rows in parts), pa.nulls(0))
 
-    return metadata, TypedTable(request, schema, first_values)
+    try:
+        return metadata, TypedTable(request, schema, first_values)
+    except TermsieveError:
+        _refuse_partition(request)
+        raise
+
+
+def _refuse_partition(request: Request) -> None:
+    """Spark and pandas keep a column in the names of folders, such as label=spam."""
+    folders = list(takewhile(lambda folder: "=" in folder.name, request.path.parents))
+    keys = [folder.name.partition("=")[0] for folder in folders]
+    if request.columns.labelled and request.columns.labels_in(keys):
+        root = str(folders[-1].parent)
+        join = f"import pyarrow.parquet as p; p.write_table(p.read_table({json.dumps(root)}), "
+        raise TermsieveError(
+            f"{root} is partitioned, with its labels in folder names such as {folders[0].name}. "
+            f"""This makes one file of it: python -c {shlex.quote(join + '"table.parquet")')}"""
+        )
 
 
 def _open(request: Request, metadata: pq.FileMetaData) -> pq.ParquetFile:

@@ -12,10 +12,9 @@ from termsieve.core.errors import TermsieveError
 from termsieve.io.arrow import Batch, table_of
 from termsieve.io.preview import Preview
 
-# The first group with a match decides. `predict` writes a column `review` of its own, and carries
-# a text of that name along as `review_`.
+# The first group with a match decides.
 USUAL_NAMES = {
-    "text": ("text", "content body sentence 内容 內容 正文 文本", "review_", "review"),
+    "text": ("text", "content body sentence 内容 內容 正文 文本", "review"),
     "label": ("label", "class category 类别 類別 标签 標籤 分类 分類", "labels"),
 }
 
@@ -29,17 +28,19 @@ class ColumnNames:
     text: tuple[str, ...]
     label: str | None
     width: int | None = None  # of a table with no header, whose columns are named by number
+    delimiter: str | None = None  # if the user gave one
 
     @classmethod
     def from_json(cls, stored: dict[str, Any] | None) -> Self | None:
         if stored is None:
             return None
         label = None if stored["label"] is None else str(stored["label"])
-        return cls(tuple(map(str, stored["text"])), label, stored["width"])
+        delimiter = str(stored["delimiter"]) if stored.get("delimiter") else None
+        return cls(tuple(map(str, stored["text"])), label, stored["width"], delimiter)
 
     def require_same_texts(self, other: "ColumnNames", source: str) -> None:
         """Refuse an encoded corpus that has some of these text columns, but not just them."""
-        ours, theirs = (set(map(_fold, one.text)) for one in (self, other))
+        ours, theirs = (set(map(fold, one.text)) for one in (self, other))
         if ours != theirs and ours & theirs:
             raise TermsieveError(
                 f"The model was trained on the column(s) {listing(self.text)}, and {source} was "
@@ -65,10 +66,10 @@ class Layout:
     def positions(self) -> list[int]:
         return sorted({*self.read, *self.carried.values()})
 
-    def names_in(self, table: Preview) -> ColumnNames:
+    def names_in(self, table: Preview, delimiter: str | None = None) -> ColumnNames:
         label = None if self.label is None else table.names[self.label]
         width = None if table.headed else len(table.names)
-        return ColumnNames(tuple(table.names[i] for i in self.texts), label, width)
+        return ColumnNames(tuple(table.names[i] for i in self.texts), label, width, delimiter)
 
     def batch(self, strings: Getter, done: float, verbatim: Getter | None = None) -> Batch:
         """`verbatim` gives the carried columns, where they are not all strings."""
@@ -89,67 +90,26 @@ class Columns:
     text: tuple[str, ...] = ()
     label: str | None = None
     carry: tuple[str, ...] = ()
-    trained_on: ColumnNames | None = None
+    trained_on: ColumnNames | None = None  # this and `classes` are a model's
+    classes: Collection[str] = ()
 
     @property
     def chosen(self) -> list[str]:
+        """The names and numbers that the user gave for the texts and the label."""
         return _split([*self.text, *filter(None, [self.label])], ())
 
     def texts_in(self, names: Sequence[str]) -> list[int]:
         """The positions in a line that would name a text, were it the header."""
         own = self.trained_on.text if self.trained_on and not self.trained_on.width else ()
-        return _naming(names, "text", _split(self.text, names)[:1], own)
+        return _names_for(names, "text", _split(self.text, names)[:1], own)
 
     def labels_in(self, names: Sequence[str]) -> list[int]:
+        """The same for a label."""
         own = self.trained_on.label if self.trained_on and not self.trained_on.width else None
-        return _naming(names, "label", [self.label] if self.label else [], [own] if own else [])
+        return _names_for(names, "label", [self.label] if self.label else [], [own] if own else [])
 
     def locate(self, table: Preview, source: str) -> Layout:
-        def one(matches: list[int], role: str, chosen: str | None, flag: str) -> int:
-            if len(matches) == 1:
-                return matches[0]
-            if matches:
-                titles = listing([table.names[i] for i in matches])
-                trouble = f"has several columns that could be the {role} ({titles})"
-            elif chosen:
-                trouble = f"has no column {chosen!r}"
-            elif role == "text" and (unfit := _usual(table.names, role)):
-                trouble = f"has only flags or numbers in {table.title(unfit[0])}"
-            else:
-                trouble = f"has no column of {role}s with a usual name, such as {role!r}"
-                trouble = trouble if table.headed else "has no header"
-            remedy = self.advice(table) if role != "column" else f"Choose with {flag}"
-            raise TermsieveError(f"{source} {trouble}. {remedy}:\n{table.contents()}")
-
-        def given(name: str, role: str, flag: str) -> int:
-            return one(_named(table.names, name) or _numbered(table, name), role, name, flag)
-
-        label = (
-            given(self.label, "label", "--label-column")
-            if self.label and self.labelled is not False
-            else None
-        )
-        texts = [given(name, "text", "--text-column") for name in _split(self.text, table.names)]
-        texts = texts or self._model_texts(table, source)
-        usual = [] if texts else _usual_texts(table)
-        guessed = not (texts or usual)
-        texts = texts or [one(usual or _guessed_text(table, label), "text", None, "--text-column")]
-        if label is None and self.labelled is not False:
-            offered = [i for i in self._offered_labels(table) if i not in texts]
-            if not offered and (self.labelled or guessed or not table.headed):
-                offered = _guessed_label(table, texts)
-            if offered or self.labelled:
-                label = one(offered, "label", None, "--label-column")
-        if label in texts:
-            raise TermsieveError(
-                f"{source} cannot have {table.title(label)} as both text and label. "
-                f"{self.advice(table)}:\n{table.contents()}"
-            )
-        wanted = () if self.carry == ("all",) else _split(self.carry, table.names)
-        carried: dict[str, int] = {}
-        for i in [given(name, "column", "--carry") for name in wanted] or range(len(table.names)):
-            carried[unused(table.names[i] or str(i + 1), carried)] = i
-        return Layout(texts, label, carried if self.carry else {})
+        return _Search(self, table, source).layout()
 
     def advice(self, table: Preview) -> str:
         """The options that the table's contents suggest, to go before a list of those."""
@@ -160,46 +120,130 @@ class Columns:
         if self.labelled:
             labels = [*_usual(table.names, "label"), *table.likely_labels()]
             if not (labels := [i for i in labels if i != text]):
+                by_file = ". If each file is a class, give --input-format lines" * (
+                    not table.headed
+                )
                 return (
                     "No column looks like labels, whose values recur. Add one, or choose with "
-                    "--text-column and --label-column"
+                    f"--text-column and --label-column{by_file}"
                 )
             flags += f" --label-column {_as_typed(table, labels[0])}"
         return f"By what the columns hold, try {flags}"
 
-    def _own(self, table: Preview) -> ColumnNames | None:
-        """The model's columns, if they can be this table's. Numbers fit only a table as wide."""
-        if not self.trained_on or self.trained_on.width != (
-            None if table.headed else len(table.names)
-        ):
-            return None
-        return self.trained_on if table.headed or table.text_of_pair() is None else None
 
-    def _model_texts(self, table: Preview, source: str) -> list[int]:
-        if not (own := self._own(table)):
+@dataclass(frozen=True)
+class _Search:
+    """Finds the wanted columns in one table, or refuses it with what each column holds."""
+
+    wanted: Columns
+    table: Preview
+    source: str
+
+    def layout(self) -> Layout:
+        wanted, table, label = self.wanted, self.table, None
+        if wanted.label and wanted.labelled is not False:
+            label = self._given(wanted.label, "label")
+        texts = [self._given(name, "text") for name in _split(wanted.text, table.names)]
+        texts = texts or self._model_texts()
+        usual = [] if texts else _usual_texts(table)
+        guessed = not (texts or usual)
+        texts = texts or [self._one(usual or self._guessed_text(label), "text")]
+        if label is None and wanted.labelled is not False:
+            label = self._label(texts, may_guess=wanted.labelled or guessed or not table.headed)
+        if label in texts:
+            raise self._refusal(f"cannot have {table.title(label)} as both text and label")
+        return Layout(texts, label, self._carried())
+
+    @property
+    def _model_columns(self) -> ColumnNames | None:
+        """If they can be this table's. Numbers fit only a table as wide."""
+        own, table = self.wanted.trained_on, self.table
+        if not own or own.width != (None if table.headed else len(table.names)):
+            return None
+        return own if table.headed or table.text_of_pair() is None else None
+
+    def _model_texts(self) -> list[int]:
+        if not (own := self._model_columns):
             return []
-        found = {}
-        for name in own.text:  # `predict` carries a text called `review` along as `review_`
-            places = _named(table.names, name)
-            if len(places) == 1 and table.column(places[0]).are_flags:
-                places = _named(table.names, f"{name}_")
-            if len(places) == 1 and (table.headed or table.column(places[0]).may_be_texts):
-                found[name] = places[0]
+        table, found = self.table, {}
+        for name in own.text:
+            places = _before_predict(table.names, _named(table.names, name))
+            if len(places) == 1:
+                cells = table.column(places[0])
+                if cells.may_be_texts or (table.headed and not cells.are_flags):
+                    found[name] = places[0]
         if found and (missing := [name for name in own.text if name not in found]):
             raise TermsieveError(
-                f"The model was trained on the columns {listing(own.text)} together, and {source} "
-                f"lacks {listing(missing)}. Add that, or choose the texts with --text-column."
+                f"The model was trained on the columns {listing(own.text)} together, and "
+                f"{self.source} lacks {listing(missing)}. Add that, or choose the texts with "
+                "--text-column."
             )
         return list(found.values())
 
-    def _offered_labels(self, table: Preview) -> list[int]:
-        own = self._own(table)
-        return (_named(table.names, own.label) if own and own.label else []) or _usual(
-            table.names, "label"
-        )
+    def _guessed_text(self, label: int | None) -> list[int]:
+        table, own = self.table, self.wanted.trained_on
+        if len(table.names) == 1:
+            return [0] * table.column(0).may_be_texts
+        if own and len(own.text) > 1:
+            prose = [i for i in range(len(table.names)) if table.column(i).are_prose]
+            if len(prose := [i for i in prose if i != label]) > 1:
+                raise self._refusal(
+                    f"does not have the columns that the model joins ({listing(own.text)})",
+                    f"Choose the texts, as in --text-column {','.join(str(i + 1) for i in prose)}",
+                )
+        text = 1 - label if label is not None and len(table.names) == 2 else table.text_of_pair()
+        if text is None or text in _usual(table.names, "label"):
+            return []
+        return [text] * table.column(text).may_be_texts
+
+    def _label(self, texts: list[int], *, may_guess: bool) -> int | None:
+        table, own = self.table, self._model_columns
+        named = _named(table.names, own.label) if own and own.label else []
+        found = _before_predict(table.names, named) or _usual(table.names, "label")
+        found = [i for i in found if i not in texts]
+        if not found and may_guess and len(table.names) == 2 and len(texts) == 1:
+            other = table.column(1 - texts[0])
+            found = [1 - texts[0]] * (other.recur if table.headed else not other.are_ids)
+        return self._one(found, "label") if found or self.wanted.labelled else None
+
+    def _carried(self) -> dict[str, int]:
+        names = self.table.names
+        carried: dict[str, int] = {}
+        asked = _split(self.wanted.carry, names)
+        places = [self._given(name, "column") for name in asked if name != "all"]
+        for i in range(len(names)) if "all" in asked else places:
+            carried[unused(names[i] or str(i + 1), carried)] = i
+        return carried
+
+    def _given(self, name: str, role: str) -> int:
+        names = self.table.names
+        numbered = [i for i in range(len(names)) if fold(name) == str(i + 1)]
+        return self._one(_named(names, name) or numbered, role, name)
+
+    def _one(self, matches: list[int], role: str, chosen: str | None = None) -> int:
+        table = self.table
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            titles = listing([table.names[i] for i in matches])
+            trouble = f"has several columns that could be the {role} ({titles})"
+        elif chosen:
+            trouble = f"has no column {chosen!r}"
+        elif role == "text" and (unfit := _usual(table.names, role)):
+            trouble = f"has only flags or numbers in {table.title(unfit[0])}"
+        elif table.headed:
+            trouble = f"has no column of {role}s with a usual name, such as {role!r}"
+        else:
+            trouble = "has no header"
+        raise self._refusal(trouble, "Choose with --carry" if role == "column" else None)
+
+    def _refusal(self, trouble: str, remedy: str | None = None) -> TermsieveError:
+        remedy = remedy or self.wanted.advice(self.table)
+        return TermsieveError(f"{self.source} {trouble}. {remedy}:\n{self.table.contents()}")
 
 
 def unused(name: str, taken: Collection[str]) -> str:
+    """The name, with `_` appended until it is free."""
     while name in taken:
         name += "_"
     return name
@@ -215,18 +259,11 @@ def _usual_texts(table: Preview) -> list[int]:
     return _usual(table.names, "text", lambda i: lone or table.column(i).may_be_texts)
 
 
-def _guessed_text(table: Preview, label: int | None) -> list[int]:
-    if len(table.names) == 1:
-        return [0] * (table.headed and table.column(0).may_be_texts)
-    text = 1 - label if label is not None and len(table.names) == 2 else table.text_of_pair()
-    fit = text is not None and table.column(text).may_be_texts
-    return [text] if text is not None and fit and text not in _usual(table.names, "label") else []
-
-
-def _guessed_label(table: Preview, texts: list[int]) -> list[int]:
-    if len(table.names) != 2 or len(texts) != 1:
-        return []
-    return [1 - texts[0]] * (not table.headed or 1 - texts[0] in table.likely_labels())
+def _before_predict(names: Sequence[str], places: list[int]) -> list[int]:
+    """`predict` writes `predicted` and `review`, and carries a column so called as `review_`."""
+    if len(places) == 1 and _named(names, "review"):
+        return _named(names, f"{names[places[0]]}_") or places
+    return places
 
 
 def _as_typed(table: Preview, position: int) -> str:
@@ -240,7 +277,7 @@ def _split(chosen: Sequence[str], names: Sequence[str]) -> list[str]:
     return [part for name in chosen for part in ([name] if name in names else name.split(","))]
 
 
-def _naming(
+def _names_for(
     names: Sequence[str], role: str, chosen: Sequence[str], own: Sequence[str]
 ) -> list[int]:
     if chosen and not chosen[0].isdecimal():
@@ -252,20 +289,18 @@ def _naming(
 
 def _named(names: Sequence[str], name: str) -> list[int]:
     exact = [i for i, other in enumerate(names) if other == name]
-    return exact or [i for i, other in enumerate(names) if _fold(other) == _fold(name)]
-
-
-def _numbered(table: Preview, name: str) -> list[int]:
-    return [i for i in range(len(table.names)) if _fold(name) == str(i + 1)]
+    return exact or [i for i, other in enumerate(names) if fold(other) == fold(name)]
 
 
 def _usual(names: Sequence[str], role: str, fit: Callable[[int], bool] | None = None) -> list[int]:
-    folded = [_fold(name) for name in names]
+    folded = [fold(name) for name in names]
     for group in map(str.split, USUAL_NAMES[role]):
-        if found := [i for i, name in enumerate(folded) if name in group and (not fit or fit(i))]:
+        found = _before_predict(names, [i for i, name in enumerate(folded) if name in group])
+        if found := [i for i in found if not fit or fit(i)]:
             return found
     return []
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
+    """Equal for names that differ only in case, width or the spaces round them."""
     return unicodedata.normalize("NFKC", name).strip().casefold()

@@ -5,21 +5,26 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 
 from termsieve.core.errors import TermsieveError
 from termsieve.core.threads import thread_map
-from termsieve.io.arrow import Batch, compute, scalar, to_numpy
-from termsieve.io.columns import Layout
-from termsieve.io.header import SAMPLE_LINES, Header, choose_header, unusual_delimiter
+from termsieve.io.arrow import Batch, compute, from_numpy, to_numpy
+from termsieve.io.columns import USUAL_NAMES, Layout
+from termsieve.io.header import (
+    CSV_DELIMITERS,
+    SAMPLE_LINES,
+    Header,
+    choose_header,
+    steadiest,
+    unusual_delimiter,
+)
 from termsieve.io.lines import Block
 from termsieve.io.quoting import whole_rows, without_spaces_before_quotes
 from termsieve.io.request import Request
-
-_ROUND_A_NAME = '\ufeff" '
 
 
 def parse_delimited(blocks: Iterator[Block], request: Request, delimiters: str) -> Iterator[Batch]:
@@ -28,61 +33,65 @@ def parse_delimited(blocks: Iterator[Block], request: Request, delimiters: str) 
     header = choose_header(
         lines, request, [request.delimiter] if request.delimiter else [*delimiters]
     )
-    try:
-        layout = request.locate(header.table)
-    except TermsieveError:
-        if len(header.table.names) == 1:
-            _refuse_lone_column(lines, request, header.table.headed)
-        raise
+    _refuse_wrong_cut(lines, request, header)
+    layout = request.locate(header.table)
     body = first.after(sum(len(line.encode()) + 1 for line in lines[: header.line]))
-    parser = _Parser(request, header, layout, lines[header.line - 1] if header.line else "")
-    return parser.batches(chain([body], blocks))
+    return _Parser(request, header, layout).batches(chain([body], blocks))
 
 
-def _refuse_lone_column(lines: list[str], request: Request, headed: bool) -> None:
-    """Say why a file that should be a table did not fall into columns."""
-    refuse_unusual_delimiter(lines, request)
-    if request.delimiter:
+def _refuse_wrong_cut(lines: list[str], request: Request, header: Header) -> None:
+    """Say why the lines did not fall into the columns of a table, if they did not."""
+    columns, table = request.columns, header.table
+    lone = len(table.names) == 1
+    if header.named and not (lone and columns.labelled):
+        return
+    if lone or (header.delimiter in CSV_DELIMITERS and not request.quotes):
+        steady = steadiest(lines, [header.delimiter])[1] >= 0.9
+        refuse_unusual_delimiter(lines, request, wider_than=len(table.names) * steady)
+    if lone and request.delimiter and (columns.labelled or request.header is None):
         raise TermsieveError(
             f"{request.name} has no {request.delimiter!r} between cells. Check --delimiter."
         )
-    if not request.columns.labelled:
-        if not (request.columns.chosen or headed):
+    if columns.labelled and (lone or not (columns.chosen or table.likely_labels())):
+        words = [line.split(maxsplit=1)[0] for line in lines if line.strip()]
+        if len(words) >= 5 * len(set(words)) > 5:
             raise TermsieveError(
-                f"{request.name} has one column. If {lines[0]!r:.60} is its header, give --header "
-                "yes. If that is a text, give --input-format lines."
+                f"{request.name} seems to start each line with its label, such as "
+                f"{words[0]!r:.40}, and a space. Put a tab there instead, as this does: "
+                "sed 's/ /\\t/' FILE > table.tsv"
             )
+    if lone and columns.labelled:
+        raise TermsieveError(
+            f"{request.name} has one column, and so no labels. Give a table with a column of "
+            "labels (with --delimiter if need be), or for each class a .txt file with a text a "
+            "line and no header."
+        )
+    if lone and not (table.headed or columns.chosen or request.header is False):
+        raise TermsieveError(
+            f"{request.name} has one column. If {table.first_cells(0)[0]!r:.60} is its header, "
+            "give --header yes. If that is a text, give --header no, or for a file with no "
+            "quoting --input-format lines."
+        )
+
+
+def refuse_unusual_delimiter(lines: list[str], request: Request, wider_than: int = 1) -> None:
+    """Refuse lines that a mark such as `_!_` cuts into more columns than they have without it."""
+    if request.delimiter or not (mark := unusual_delimiter(lines)):
         return
-    words = [line.split(maxsplit=1)[0] for line in lines if line.strip()]
-    if len(words) >= 5 * len(set(words)) > 5:
-        raise TermsieveError(
-            f"{request.name} seems to start each line with its label, such as {words[0]!r:.40}, "
-            "and a space. Put a tab there instead, as this does: sed 's/ /\\t/' FILE > table.tsv"
-        )
+    table = choose_header(lines, request, [mark]).table
+    if len(table.names) <= wider_than:
+        return
+    remedy = f"Give --delimiter {shlex.quote(mark.encode('unicode_escape').decode())}"
+    try:
+        request.columns.locate(table, request.name)
+    except TermsieveError:
+        remedy += f". {request.columns.advice(table)}"
+    if not request.columns.labelled:
+        remedy = f"If each line is one text, give --input-format lines. {remedy}"
     raise TermsieveError(
-        f"{request.name} has one column, and so no labels. Give a table with a column of labels "
-        "(with --delimiter if need be), or several files of texts, one for each class."
+        f"{request.name} seems to be a table with {mark!r} between its cells. "
+        f"{remedy}:\n{table.contents()}"
     )
-
-
-def refuse_unusual_delimiter(lines: list[str], request: Request) -> None:
-    if not request.delimiter and (mark := unusual_delimiter(lines)):
-        typed = shlex.quote(mark.encode("unicode_escape").decode())
-        header = choose_header(lines, request, [mark])
-        remedy = f"Give --delimiter {typed}"
-        try:
-            request.columns.locate(header.table, request.name)
-        except TermsieveError:
-            remedy += f". {request.columns.advice(header.table)}"
-        lines_too = (
-            ""
-            if request.columns.labelled
-            else " If each line is one text, give --input-format lines."
-        )
-        raise TermsieveError(
-            f"{request.name} seems to be a table with {mark!r} between its cells.{lines_too} "
-            f"{remedy}:\n{header.table.contents()}"
-        )
 
 
 @dataclass
@@ -90,7 +99,6 @@ class _Parser:
     request: Request
     header: Header
     layout: Layout
-    heading: str  # the header's line
     n_repeats: list[int] = field(default_factory=list)  # of the header, by block
 
     def batches(self, blocks: Iterator[Block]) -> Iterator[Batch]:
@@ -99,7 +107,6 @@ class _Parser:
             blocks = (
                 replace(b, data=b.data.replace(byte, b" ").replace(delimiter, byte)) for b in blocks
             )
-            self.heading = self.heading.replace(self.header.delimiter, self.header.byte)
         pieces = whole_rows(blocks, self.header, self.request)
         yield from thread_map(lambda piece: self._batch(*piece), (p for p in pieces if p[0].data))
         if n_repeats := sum(self.n_repeats):
@@ -111,10 +118,9 @@ class _Parser:
         header, width = self.header, len(self.header.table.names)
         if quoted and header.spaced:
             block = replace(block, data=without_spaces_before_quotes(block.data, header.byte))
-        repeats = width > 1 and self.heading and f"{self.heading}\n".encode() in block.data
-        table = self._parse(block, quoted, list(range(width)) if repeats else self.layout.positions)
-        if repeats:
-            table = self._without_headers(table)
+        table = self._parse(block, quoted, self.layout.positions)
+        if header.line and width > 1 and self._like_header(table, self.layout.texts[0]).any():
+            table = self._without_headers(self._parse(block, quoted, list(range(width))))
         if quoted and width > 1 and self.request.quotes is None and b'"' in block.data:
             self._report_swallowed_rows(table, block)
 
@@ -130,17 +136,20 @@ class _Parser:
 
     def _without_headers(self, table: pa.Table) -> pa.Table:
         """Files that were joined with `cat` each bring their own."""
-        same = (
-            compute(
-                "equal",
-                compute("utf8_trim", cells, characters=_ROUND_A_NAME),
-                scalar(name.strip(_ROUND_A_NAME)),
-            )
-            for cells, name in zip(table.columns, self.header.table.names, strict=True)
-        )
-        rows = compute("filter", table, compute("invert", reduce(partial(compute, "and_"), same)))
-        self.n_repeats.append(table.num_rows - rows.num_rows)
-        return rows
+        layout, names = self.layout, self.header.table.names
+        labels = self.request.columns.labels_in(names) if layout.label is None else [layout.label]
+        telling = [*layout.texts, *labels] if labels else range(len(names))
+        repeats = np.logical_and.reduce([self._like_header(table, i) for i in telling])
+        self.n_repeats.append(int(repeats.sum()))
+        return table.filter(from_numpy(~repeats))
+
+    def _like_header(self, table: pa.Table, position: int) -> np.ndarray:
+        """Which cells of a column are its name, or a usual one for it, in any case."""
+        usual = USUAL_NAMES["text" if position in self.layout.texts else "label"]
+        names = [self.header.table.names[position].strip(), *" ".join(usual).split()]
+        pattern = f'(?i)^[\ufeff" ]*({"|".join(map(re.escape, names))})[" ]*$'
+        cells = table[str(position)].combine_chunks()
+        return to_numpy(compute("match_substring_regex", cells, pattern=pattern))
 
     def _report_swallowed_rows(self, table: pa.Table, block: Block) -> None:
         """Two stray quotes make valid CSV, in which one text holds all the rows between them."""

@@ -1,9 +1,9 @@
-"""Which files a user's paths and patterns stand for, and whether each of them is a class."""
+"""Which files a user's paths, patterns and folders stand for, and what their names say."""
 
 import glob
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +54,11 @@ def shards_in(folder: Path) -> list[Path]:
             shards.append(file)
         elif not _ABOUT_THE_DATA.fullmatch(file.name):
             return []
-    # Training on a data set's test part would go unnoticed.
+    return shards
+
+
+def require_one_split(folder: Path, shards: list[Path]) -> None:
+    """Training on a data set's test part would go unnoticed."""
     parts: dict[str, Path] = {}
     for file in shards:
         for depth, name in enumerate(steps := file.relative_to(folder).parts, 1):
@@ -67,7 +71,15 @@ def shards_in(folder: Path) -> list[Path]:
             f"{folder} holds several parts of a data set ({', '.join(parts)}). Give one of them, "
             f"such as '{parts.get('train', next(iter(parts.values())))}'."
         )
-    return shards
+
+
+def refuse_encoded_corpus(folder: Path) -> None:
+    """Refuse the remains of one, whose binary files would be read as texts."""
+    if (folder / "shards.bin").is_file() and not (folder / "termsieve.json").exists():
+        raise TermsieveError(
+            f"{folder} is an encoded corpus that has lost its termsieve.json. Copy it again, or "
+            "encode the texts into a new folder."
+        )
 
 
 def texts_directly_in(folder: Path) -> list[Path]:
@@ -82,21 +94,27 @@ def texts_directly_in(folder: Path) -> list[Path]:
 
 
 def class_names(files: list[Path]) -> list[str]:
-    """Each file's name as a label: pos.txt and reviews.pos both give `pos`."""
+    """Each file's name as a label: pos.txt, reviews.pos and train_pos.txt all give `pos`."""
     names = [_unpacked(file) for file in files]
     stems, suffixes = [name.stem for name in names], [name.suffix[1:] for name in names]
-    return suffixes if len(set(stems)) == 1 and all(suffixes) else stems
+    if len(set(stems)) == 1 and all(suffixes):
+        return suffixes
+    if len(splits := set(map(split_named, stems))) == 1 and (split := splits.pop()):
+        rest = [re.sub(rf"(?i){split}(ing)?", "", stem, count=1).strip("._ -") for stem in stems]
+        if all(name.isalpha() for name in rest):
+            return rest
+    return stems
 
 
-def are_class_names(names: list[str], known: Collection[str] = ()) -> bool:
-    """As against the parts of a data set, or numbered documents."""
+def against_class_names(names: list[str]) -> str | None:
+    """Why files or folders with these names are unlikely to be classes, if they are."""
     if len(set(names)) < 2:
-        return False
-    if set(names) <= set(known):
-        return True
+        return "they have the same name"
+    if all(map(split_named, names)):
+        return "they are named after the parts of a data set, of which one is to be given"
     numbered = len({re.sub(r"\d+", "#", name) for name in names}) <= len(names) / 2
     small_numbers = all(re.fullmatch(r"-?(0|[1-9]\d?)", name) for name in names)
-    return (small_numbers or not numbered) and not all(map(split_named, names))
+    return "their names differ only in a number" if numbered and not small_numbers else None
 
 
 def _unpacked(path: Path) -> Path:

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from termsieve.core.errors import TermsieveError
 from termsieve.io import arrow
 from termsieve.io.arrow import Batch, is_utf8, runs, strings
-from termsieve.io.columns import Layout
+from termsieve.io.columns import Layout, listing
 from termsieve.io.decoding import (
     MARK_ERRORS,
     Damage,
@@ -23,7 +24,9 @@ from termsieve.io.decoding import (
 from termsieve.io.request import Request
 
 SAMPLE_FILES = 20
-LITTER = re.compile(r"\..*|~\$.*|.*~|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+LITTER = re.compile(  # Hugging Face leaves the results of `map` in cache-*.arrow
+    r"\..*|~\$.*|.*~|__MACOSX|Thumbs\.db|desktop\.ini|cache-[0-9a-f]{16}\w*\.arrow", re.IGNORECASE
+)
 NOT_A_TEXT = re.compile(
     r"\.(csv|tsv|jsonl|parquet|arrow|xlsx?|docx?|pptx?|pdf|jpe?g|png|gif|zip|rar|7z|gz|bz2|xz|zst)$",
     re.IGNORECASE,
@@ -37,16 +40,19 @@ _UNLABELLED = re.compile(r"unsup|unlabell?ed", re.IGNORECASE)  # as in the IMDb 
 _SURE = 0.5  # chardet's confidence in a file of a paragraph or more
 
 
-def read_folder(request: Request) -> Iterator[Batch]:
-    """It reads as a table with the columns file, text and, if there are class folders, label."""
+def read_folder(request: Request, *, is_class: bool = False) -> Iterator[Batch]:
+    """A table with the columns file, text and, if the folder is a class or holds classes, label."""
     root, labelled = request.path, request.columns.labelled
+    if is_class and root.name in ("", ".."):
+        root = root.resolve()
     found = list(walk(root))
+    root = root.parent if is_class else root
     files = [file for file in found if not NOT_A_TEXT.search(file.name)]
     in_classes = [file for file in files if file.parent != root]
-    if labelled:
-        _require_class_folders(root, in_classes)
+    if labelled and not is_class:
+        _require_class_folders(root, in_classes, told=request.input_format == "txt")
     if not files:
-        raise TermsieveError(f"{root} holds no text files. For a table, give the file's path.")
+        raise TermsieveError(f"{request.name} holds no text files. For a table, give its path.")
     names = ["file", "text"]
     if labelled or len(in_classes) > len(files) / 2:  # the rest are a README and the like
         files, names = in_classes, [*names, "label"]
@@ -56,7 +62,7 @@ def read_folder(request: Request) -> Iterator[Batch]:
         )
     layout = request.locate_among(names)
     request.say("one text a file" + ("." if layout.label is None else ", and a class a folder."))
-    return _batches(files, layout, _Decoder(request, files))
+    return _batches(files, layout, _Decoder(request, root, files))
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -77,7 +83,7 @@ def split_named(name: str) -> str | None:
     return (found[1] or found[2]).lower() if (found := SPLIT.fullmatch(name)) else None
 
 
-def _require_class_folders(root: Path, files: list[Path]) -> None:
+def _require_class_folders(root: Path, files: list[Path], *, told: bool) -> None:
     """Refuse a folder whose own folders are not the classes, and point to one whose are."""
     folders = sorted({folder.relative_to(root).parts for folder in {file.parent for file in files}})
     tops = sorted({parts[0] for parts in folders})
@@ -87,12 +93,24 @@ def _require_class_folders(root: Path, files: list[Path]) -> None:
             f"{root / 'CLASS' / 'TEXT.txt'}, or give the path of a table. If each file is a class "
             "with a text a line, give --input-format lines."
         )
-    if all(map(split_named, tops)) or all(len(parts) > 1 for parts in folders):
+    nested = not told and all(len(parts) > 1 for parts in folders)
+    if all(map(split_named, tops)) or (nested and len(tops) == 1):
         inner = next((name for name in tops if split_named(name) in ("train", "训练")), tops[0])
         raise TermsieveError(
             f"The folders in {root} ({', '.join(tops[:5])}) are not classes with their text files. "
             f"Give the one that has those, such as {root / inner}."
         )
+    if nested:
+        raise two_levels([root / name for name in tops], [root / "*" / "*"])
+
+
+def two_levels(outer: list[Path], inner: list[Path]) -> TermsieveError:
+    """The refusal of folders of folders. `inner` are patterns for the lower ones."""
+    return TermsieveError(
+        f"The texts lie in folders inside {listing(list(map(str, outer)))}, so either level may be "
+        "the classes. For the outer folders, give --input-format txt. For the inner ones, give "
+        f"{shlex.join(map(str, inner))} as the data."
+    )
 
 
 def _batches(files: list[Path], layout: Layout, decoder: "_Decoder") -> Iterator[Batch]:
@@ -110,8 +128,8 @@ class _Decoder:
     A short or damaged file says too little about that, so the surest of a sample decides.
     """
 
-    def __init__(self, request: Request, files: list[Path]) -> None:
-        self._request, self._root, self._files = request, request.path, files
+    def __init__(self, request: Request, root: Path, files: list[Path]) -> None:
+        self._request, self._root, self._files = request, root, files
         self.damage = Damage(request.name)
         self._other: str | None = None
 
@@ -152,13 +170,14 @@ class _Decoder:
                 f"{file} in {encoding}" for encoding, file in list(sure.items())[:2]
             )
             raise TermsieveError(
-                f"The files of {self._root} seem to be in several encodings: {both}. Convert them "
-                "to UTF-8, or if they are all in one, name it with --encoding."
+                f"The files of {self._request.name} seem to be in several encodings: {both}. "
+                "Convert them to UTF-8, or if they are all in one, name it with --encoding."
             )
-        encoding = sure_encoding(
-            max(answers.values(), key=lambda answer: answer[0]), str(next(iter(answers)))
+        first = str(next(iter(answers)))
+        encoding = sure_encoding(max(answers.values(), key=lambda answer: answer[0]), first)
+        self._request.say(
+            f"files that are not Unicode, such as {first}, are {encoding_note(encoding)}"
         )
-        self._request.say(f"files that are not Unicode are {encoding_note(encoding)}")
         return encoding
 
     def _sample(self) -> Iterator[tuple[Path, bytes]]:

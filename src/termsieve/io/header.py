@@ -4,12 +4,13 @@ import csv
 import logging
 import re
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from statistics import median
 
 from termsieve.core.errors import TermsieveError
-from termsieve.io.columns import Columns
+from termsieve.io.columns import Columns, fold
 from termsieve.io.preview import Cells, Preview
 from termsieve.io.request import Request
 
@@ -29,6 +30,7 @@ class Header:
     table: Preview
     delimiter: str
     line: int  # from 1; 0 if the table has no header
+    named: bool  # whether it has the names of the wanted columns
     spaced: bool  # whether a space follows each delimiter, as in `text, label`
 
     @property
@@ -38,7 +40,7 @@ class Header:
 
 
 def choose_header(lines: list[str], request: Request, delimiters: list[str]) -> Header:
-    """From a table's first lines."""
+    """The delimiter and the header, as a table's first lines show them."""
     if not any(map(_is_filled, lines[:HEADER_LINES])):
         raise TermsieveError(
             f"{request.name} is empty, or has no header in its first {HEADER_LINES} lines."
@@ -50,7 +52,7 @@ def choose_header(lines: list[str], request: Request, delimiters: list[str]) -> 
     below = [line for line in lines[start + 1 :] if line.lstrip("\ufeff") != lines[start]]
     rows = [row for row in _rows(below, delimiter) if len(row) == len(first)]
     headed = bool(named) or request.header
-    if headed is None and (headed := _stands_out(first, rows)):
+    if headed is None and (headed := _is_header(first, rows, request.columns.classes)):
         request.say(
             f"line {start + 1} is unlike the rows below it, and is taken for the header. If it is "
             "a text, give --header no."
@@ -61,9 +63,9 @@ def choose_header(lines: list[str], request: Request, delimiters: list[str]) -> 
     is_spaced = any(map(spaced.match, lines[:HEADER_LINES])) and delimiter in CSV_DELIMITERS
     if headed:
         is_spaced = is_spaced or f"{delimiter} " in lines[start]
-        return Header(Preview.of_rows(first, rows), delimiter, start + 1, is_spaced)
+        return Header(Preview.of_rows(first, rows), delimiter, start + 1, bool(named), is_spaced)
     numbers = [str(i + 1) for i in range(len(first))]
-    return Header(Preview.of_rows(numbers, [first, *rows], False), delimiter, 0, is_spaced)
+    return Header(Preview.of_rows(numbers, [first, *rows], False), delimiter, 0, False, is_spaced)
 
 
 def find_header(
@@ -93,16 +95,23 @@ def find_header(
 def steadiest(lines: list[str], delimiters: list[str]) -> tuple[str, float]:
     """The delimiter that cuts most rows into one number of cells, and the share of those rows.
 
-    Of equals a tab is taken, as texts and labels seldom hold one, and otherwise the first.
+    Among those that cut nearly all rows so, a tab comes first, as texts seldom hold one, and then
+    one that gives a column like labels.
     """
-    shares = {}
-    for delimiter in sorted(delimiters, key=lambda delimiter: delimiter != "\t"):
-        widths = Counter(map(len, _rows(lines[:200], delimiter)))
-        shares[delimiter] = max((n for w, n in widths.items() if w > 1), default=0) / max(
-            widths.total(), 1
-        )
-    best = max(shares, key=shares.__getitem__)
-    return (best, shares[best]) if shares[best] >= 0.5 else (delimiters[0], 0.0)
+
+    def merit(delimiter: str) -> tuple[bool, bool, float]:
+        rows = _rows(lines[:200], delimiter)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        width, n_rows = widths.most_common(1)[0] if widths else (0, 0)
+        share = n_rows / max(len(rows), 1)
+        columns = map(Cells.of, zip(*(row for row in rows if len(row) == width), strict=True))
+        steady = share >= 0.9
+        return steady and delimiter == "\t", steady and any(c.recur for c in columns), share
+
+    merits = {one: merit(one) for one in sorted(delimiters, key=lambda one: one != "\t")}
+    best = max(merits, key=merits.__getitem__)
+    share = merits[best][-1]
+    return (best, share) if share >= 0.5 else (delimiters[0], 0.0)
 
 
 def unusual_delimiter(lines: list[str]) -> str | None:
@@ -121,15 +130,20 @@ def unusual_delimiter(lines: list[str]) -> str | None:
     return None
 
 
-def _stands_out(first: list[str], rows: list[list[str]]) -> bool:
+def _is_header(first: list[str], rows: list[list[str]], classes: Collection[str]) -> bool:
     """Whether a first row with no familiar name is a header all the same."""
+    # pandas numbers columns from 0, and leaves the cell above its row numbers empty.
     if [name for name in first if name] == [str(i) for i in range(_n_filled(first))]:
-        return len(first) > 1  # as pandas numbers columns
+        return len(first) > 1 or bool(rows)
+    if len(first) == 1:  # a name cannot be told from a short text
+        return False
     if not rows or any(len(cell) > _HEADING_CHARS for cell in first):
         return False
+    if not first[0] and all(row[0] == str(i) for i, row in enumerate(rows)):
+        return True
     pairs = [(name.strip(), Cells.of(column)) for name, *column in zip(first, *rows, strict=True)]
     filled = [(name, cells) for name, cells in pairs if name and cells.values]
-    if any(name in cells.values for name, cells in filled):
+    if any(fold(name) in map(fold, {*cells.values, *classes}) for name, cells in filled):
         return False
     over_numbers = [
         Cells.of([name]).are_numbers or Cells.of([name]).are_flags
@@ -138,12 +152,14 @@ def _stands_out(first: list[str], rows: list[list[str]]) -> bool:
     ]
     if over_numbers:
         return not any(over_numbers)
+    name, texts = max(pairs, key=lambda pair: pair[1].size)
+    if not texts.values or _is_sentence_like(name, texts.values):
+        return False
     recurring = max((cells.recurring_share for _, cells in filled), default=0)
     if recurring >= 0.95 and len(rows) >= 10:
         return True
     # With few rows or many rare labels, it must look like names too: far shorter than the texts.
-    name, texts = max(pairs, key=lambda pair: pair[1].size)
-    if not texts.values or not all(map(_NAME.fullmatch, first)):
+    if not all(map(_NAME.fullmatch, first)):
         return False
     if recurring >= 0.5:
         return len(name) < min(map(len, texts.values)) or 2 * len(name) <= median(
@@ -154,16 +170,27 @@ def _stands_out(first: list[str], rows: list[list[str]]) -> bool:
     )
 
 
+def _is_sentence_like(cell: str, texts: list[str]) -> bool:
+    """Whether a cell ends as many texts do, or is as long as most and no name or question."""
+    if cell.endswith(tuple(".!?。！？")) and sum(t[-1] == cell[-1] for t in texts) > len(texts) / 4:
+        return True
+    is_heading = _NAME.fullmatch(cell) or cell.endswith(tuple("?？:：)）"))
+    return not is_heading and len(cell) >= median(map(len, texts))
+
+
 def _first_row(lines: list[str], delimiter: str) -> int:
-    """Below any title."""
+    """The first line that is no title, counting from 0."""
     filled = [at for at, line in enumerate(lines[:HEADER_LINES]) if _is_filled(line)]
     if not steadiest(lines, [delimiter])[1]:
         return filled[0]
-    return next((at for at in filled if _n_filled(_cells(lines[at], delimiter)) > 1), filled[0])
+    rows = ((at, _cells(lines[at], delimiter)) for at in filled)
+    return next(
+        (at for at, row in rows if _n_filled(row) > 1 or (len(row) == 2 and row[1])), filled[0]
+    )
 
 
 def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
-    """Roughly: they only show what the columns hold."""
+    """The lines cut roughly into cells, which is enough to show what the columns hold."""
     if delimiter not in CSV_DELIMITERS:
         return [_cells(line, delimiter) for line in lines if line.strip()]
     rows: list[list[str]] = []

@@ -12,10 +12,12 @@ import pyarrow as pa
 from termsieve.core.errors import TermsieveError
 from termsieve.io.arrow import compute, from_numpy, strings, to_numpy
 
+FORMULA = r"^[=+\-@\t\r]"  # what Excel would run, unless `'` stands before it
 WHOLE = "none"  # as --label-separator: a cell is one label, whatever it holds
 
 _ITEM = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d*+)?+)"""
 _LIST = re.compile(rf"\[\s*+(?:{_ITEM}[\s,]*+)*+\]")  # as JSON, Python and NumPy print one
+_CHOICES = re.compile(r"""\{\s*["']choices["']:\s*(\[.*\])\s*\}""")  # Label Studio's list
 _LISTING = "|,;#，；、"  # these seldom stand inside the name of a class
 _SEPARATORS = f"{_LISTING}/+& "
 _REMEDY = (
@@ -59,9 +61,11 @@ class LabelCells:
             )
 
     def _labels_in(self, cell: str) -> list[str]:
+        if cell.startswith("'") and re.match(FORMULA, cell[1:]):  # as we write it for Excel
+            cell = cell[1:]
         parts = [cell]
-        if self._separator != WHOLE and _LIST.fullmatch(cell.strip()):
-            parts = [_unquoted(item) for item in re.findall(_ITEM, cell)]
+        if self._separator != WHOLE and (listed := _list_in(cell)):
+            parts = [_unquoted(item) for item in re.findall(_ITEM, listed)]
         elif self._separator not in (None, WHOLE):
             parts = cell.split(self._separator)
         return list(dict.fromkeys(part for part in parts if part.strip()))
@@ -69,7 +73,12 @@ class LabelCells:
 
 def were_kept_whole(classes: Collection[str]) -> bool:
     """Whether a model with these classes takes lists and combinations as labels."""
-    return any(map(_LIST.fullmatch, classes)) or bool(_made_of_others(classes))
+    return any(map(_list_in, classes)) or bool(_made_of_others(classes))
+
+
+def _list_in(cell: str) -> str | None:
+    inner = choices[1] if (choices := _CHOICES.fullmatch(cell := cell.strip())) else cell
+    return inner if _LIST.fullmatch(inner) else None
 
 
 def _unquoted(item: str) -> str:
@@ -87,7 +96,11 @@ def _made_of_others(cells: Iterable[str]) -> list[str]:
             if separator in label
         }
         parts = {label: own for label, own in parts.items() if len(set(own)) > 1}
-        if joined := [label for label, own in parts.items() if labels.issuperset(own)]:
+        joined = [label for label, own in parts.items() if labels.issuperset(own)]
+        if separator in _LISTING:  # in `0,27` one known part is enough, but not in `Yes, often`
+            tight = (label for label in parts if f"{separator} " not in label)
+            joined = joined or [label for label in tight if not labels.isdisjoint(parts[label])]
+        if joined:
             return sorted(joined)
         # No label need stand alone. Unlike the levels of a hierarchy, the parts then change places.
         first = {own[0] for own in parts.values()}

@@ -22,8 +22,9 @@ _parse_table = partial(parse_delimited, delimiters=_DELIMITERS)
 
 
 def parse_any(blocks: Iterator[Block], request: Request) -> Iterator[Batch]:
-    """For a name that does not tell. Read as lines, a table would leak its labels into the text."""
+    """A file whose name gives no format. Read as lines, a table would leak its labels."""
     first, blocks = peek(blocks)
+    request = request.with_model_delimiter(first.starts(100))
     if parser := structure_of(first, request):
         return parser(blocks, request)
     if request.columns.labelled:
@@ -40,10 +41,11 @@ def structure_of(first: Block, request: Request) -> Parser | None:
         return _parse_table
     if _JSON.match(first.data):
         return parse_json
-    if head and re.search(rf"{_PREFIX}\S", head[0]):
-        return parse_fasttext
     header = find_header(head, columns, [*_DELIMITERS])
     headed = header and (header[0] == 0 or columns.labels_in(head[header[0]].split(header[1])))
+    marked = [bool(re.search(rf"{_PREFIX}\S", line)) for line in head]
+    if any(marked[:1]) or (sum(marked) > len(head) / 2 and not headed):
+        return parse_fasttext
     tabbed = sum("\t" in line.strip() for line in head) > max(0.8 * len(head), 1)
     return _parse_table if columns.chosen or headed or tabbed or _has_label_column(head) else None
 
@@ -64,8 +66,9 @@ def _has_label_column(lines: list[str]) -> bool:
 
 
 def parse_csv(blocks: Iterator[Block], request: Request, delimiters: str) -> Iterator[Batch]:
-    """fastText's own examples name their files .csv."""
+    """A table, or fastText's lines, whose own examples are named .csv."""
     first, blocks = peek(blocks)
+    request = request.with_model_delimiter(first.starts(100))
     if not request.delimiter and re.match(rf"{_PREFIX}[^\s,;]+ [^\t\n]*\n".encode(), first.data):
         return parse_fasttext(blocks, request)
     return parse_delimited(blocks, request, delimiters)

@@ -38,6 +38,26 @@ class Cells:
         return not (self.are_flags or (self.are_numbers and len(self.values) > 2))
 
     @property
+    def are_words(self) -> bool:
+        """Whether each is one ASCII word, as numbers, IDs and URLs are."""
+        return all(value.isascii() and " " not in value for value in self.values)
+
+    @property
+    def are_ids(self) -> bool:
+        """Whether they number the rows, or name each by a code."""
+        coded = self.are_words and all(re.search(r"\d", value) for value in self.values)
+        return coded and self.n_distinct == len(self.values) >= 10
+
+    @property
+    def are_prose(self) -> bool:
+        return not (self.are_words or self.recur)
+
+    @property
+    def recur(self) -> bool:
+        """As labels do."""
+        return self.recurring_share >= 0.5
+
+    @property
     def recurring_share(self) -> float:
         """The share of the cells whose value is in another too. It is high for labels."""
         counts = Counter(self.values).values()
@@ -55,6 +75,8 @@ class Cells:
 
 @dataclass(frozen=True)
 class Preview:
+    """The names and the first cells of a table's columns."""
+
     names: list[str]  # with no header, the numbers from 1
     first_cells: Callable[[int], Sequence[str | None]]  # of the column at a position
     headed: bool = True
@@ -77,12 +99,16 @@ class Preview:
         columns = self.column(0), self.column(1)
 
         def outweighs(text: Cells, other: Cells) -> bool:
+            if text.are_words and other.are_prose:  # however long a URL is
+                return False
+            if text.are_prose and other.are_words and other.values:
+                return not self.headed or not other.may_be_texts or other.recur or other.are_ids
             fewer = 2 * other.n_distinct <= text.n_distinct
             if not other.may_be_texts:  # then this must not be the labels
-                return text.recurring_share < 0.5 or text.size > _LABEL_BYTES * text.n_distinct
+                return not text.recur or text.size > _LABEL_BYTES * text.n_distinct
             shorter = 2 * other.size <= text.size
             if self.headed:  # a question beside its answer is shorter too
-                return fewer or (shorter and other.recurring_share >= 0.5)
+                return fewer or (shorter and other.recur)
             return fewer or shorter
 
         sides = [
@@ -92,14 +118,14 @@ class Preview:
 
     def likely_text(self) -> int | None:
         columns = {i: self.column(i) for i in range(len(self.names))}
-        sizes = {i: cells.size for i, cells in columns.items() if cells.may_be_texts}
+        sizes = {i: (c.are_prose, c.size) for i, c in columns.items() if c.may_be_texts}
         return max(sizes, key=sizes.__getitem__, default=None)
 
     def likely_labels(self) -> list[int]:
         """The columns whose values recur, the likeliest first."""
         columns = {i: self.column(i) for i in range(len(self.names))}
         return sorted(
-            (i for i, cells in columns.items() if cells.recurring_share >= 0.5),
+            (i for i, cells in columns.items() if cells.recur),
             key=lambda i: (
                 columns[i].n_distinct < 2,
                 not columns[i].may_be_texts,

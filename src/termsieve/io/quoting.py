@@ -106,6 +106,11 @@ def _are_rows_as_they_stand(
 
 
 def _unclosed(name: str, rest: Block) -> TermsieveError:
+    if b'\\"' in rest.data.partition(b"\n")[0]:
+        return TermsieveError(
+            f"{name}, line {rest.line}: a quote is escaped with a backslash, where CSV doubles "
+            r"""it. This converts the file: sed 's/\\"/""/g' FILE > doubled.csv"""
+        )
     return TermsieveError(
         f"{name}, line {rest.line}: a quote opens a cell but does not close it. Put the whole "
         'cell in quotes and double the quotes inside it (""), or give --quotes no if quotes '

@@ -1,79 +1,24 @@
-"""One entry to every input format."""
+"""`Corpus`, the one entry to every input format."""
 
 import codecs
 import copy
 import re
-import shutil
-import sys
-import weakref
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from statistics import median
-from tempfile import mkdtemp
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
 from termsieve.core.errors import TermsieveError, require_choice
 from termsieve.io import files
 from termsieve.io.arrow import Batch
-from termsieve.io.columnar import read_arrow, read_parquet
 from termsieve.io.columns import ColumnNames, Columns
 from termsieve.io.decoding import codec_name
-from termsieve.io.folder import read_folder
-from termsieve.io.jsonl import parse_json
+from termsieve.io.formats import READERS, files_of, name_of
 from termsieve.io.label_cells import WHOLE, LabelCells, were_kept_whole
-from termsieve.io.lines import COMPRESSIONS, peek, read_blocks
-from termsieve.io.plain import (
-    Parser,
-    parse_any,
-    parse_class,
-    parse_csv,
-    parse_fasttext,
-    parse_lines,
-    structure_of,
-)
 from termsieve.io.request import Findings, Request
-from termsieve.io.workbook import read_workbook
 
-Reader = Callable[[Request], Iterator[Batch]]
-
-
-def _of_text(parse: Parser) -> Reader:
-    return lambda request: parse(read_blocks(request), request)
-
-
-# By suffix, or by --input-format.
-READERS: dict[str, Reader] = {
-    "parquet": read_parquet,
-    **dict.fromkeys(["arrow", "feather"], read_arrow),
-    "csv": _of_text(partial(parse_csv, delimiters=",;\t")),
-    "tsv": _of_text(partial(parse_csv, delimiters="\t,;")),
-    **dict.fromkeys(["json", "jsonl", "ndjson"], _of_text(parse_json)),
-    **dict.fromkeys(["xlsx", "xlsm", "xls", "ods"], read_workbook),
-    "fasttext": _of_text(parse_fasttext),
-    "lines": _of_text(parse_lines),
-    "txt": _of_text(parse_any),
-}
-_DELIMITED = [READERS[name] for name in ("csv", "tsv", "txt")]
-_PACKING_GAIN = 3  # about how much larger text is than its compressed file
 _ANSWERS = {"yes": True, "no": False, True: True, False: False, None: None}
-
-
-class File(NamedTuple):
-    path: Path  # as it was given: standard input is read from a copy
-    request: Request
-    reader: Reader
-
-    @property
-    def n_bytes(self) -> int:
-        path = self.request.path
-        inside = path.rglob("*") if path.is_dir() else [path]
-        packed = path.suffix in COMPRESSIONS or self.reader in (read_parquet, read_workbook)
-        return sum(f.stat().st_size for f in inside if f.is_file()) * _PACKING_GAIN**packed
 
 
 class Corpus:
@@ -108,21 +53,23 @@ class Corpus:
         if label_separator is None and labelled is not False and were_kept_whole(classes):
             label_separator = WHOLE
         paths, self.label_separator = files.expand(data), label_separator or None
-        self.name = _name_of(paths[0]) + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+        self.name = name_of(paths[0]) + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
         self._request = Request(
             paths[0],
             self.name,
-            Columns(labelled, _several(text_column), label_column, _several(carry), trained_on),
+            Columns(
+                labelled, _several(text_column), label_column, _several(carry), trained_on, classes
+            ),
             codec_name(encoding) if encoding else None,
             sheet,
             _delimiter(delimiter),
             _yes_or_no("--header", header),
             _yes_or_no("--quotes", quotes),
+            input_format,
             Findings(quiet),
         )
-        self._input_format, self._classes = input_format, classes
         with self._request.explained():
-            self.files = self._files_of(paths)
+            self.files = files_of(paths, self._request)
 
     @property
     def n_bytes(self) -> int:
@@ -177,72 +124,6 @@ class Corpus:
         pa.default_memory_pool().release_unused()
         cells.finish(self.name)
 
-    def _files_of(self, paths: list[Path]) -> list[File]:
-        if len(paths) == 1 and paths[0].is_dir() and self._input_format != "txt":
-            inside = files.texts_directly_in(paths[0])
-            if classes := self._as_classes(inside, in_folder=True):
-                return classes
-            if inside and self._input_format == "lines":
-                paths = inside
-        paths = [p for path in paths for p in (path.is_dir() and files.shards_in(path)) or [path]]
-        return self._as_classes(paths, in_folder=False) or list(map(self._file, paths))
-
-    def _as_classes(self, paths: list[Path], *, in_folder: bool) -> list[File]:
-        """The files as one class each, with a text a line, if that is what they are.
-
-        Those of a folder may be one text each instead, so they must have more lines than there are
-        files, and where labels are not needed also no blank ones between paragraphs.
-        """
-        labelled, told = self._request.columns.labelled, self._input_format == "lines"
-        if len(paths) < 2 or not all(path.is_file() for path in paths):
-            return []
-        names, each = files.class_names(paths), list(map(self._file, paths))
-        if any(file.reader not in (READERS["txt"], READERS["lines"]) for file in each):
-            return []
-        if not (told and labelled):
-            known = set(names) <= set(self._classes)
-            if not files.are_class_names(names, self._classes) or (labelled is False and not known):
-                return []
-            sample = each[:: len(each) // 20 + 1]
-            starts = [peek(read_blocks(file.request))[0] for file in sample]
-            if not told and any(map(structure_of, starts, (file.request for file in sample))):
-                return []
-            lines = [start.lines(2000) for start in starts]
-            many = median(map(len, lines)) >= max(len(paths), 1 if labelled else 10)
-            dense = sum(some.count("") for some in lines) <= 0.1 * sum(map(len, lines))
-            if in_folder and not (told or known or (many and (labelled or dense))):
-                return []
-        self._request.say("each file is a class, and each line a text.")
-        return [
-            file._replace(reader=_of_text(partial(parse_class, label=name)))
-            for file, name in zip(each, names, strict=True)
-        ]
-
-    def _file(self, path: Path) -> File:
-        request = self._request
-        if path.is_dir():
-            reader: Reader = read_folder
-        else:
-            reader = READERS.get(self._input_format or files.format_of(path), READERS["txt"])
-        if request.sheet is not None and reader is not read_workbook:
-            raise TermsieveError(f"{path} is not a workbook. Leave out --sheet.")
-        for name in ("delimiter", "quotes", *["header"] * (reader is not read_workbook)):
-            if getattr(request, name) is not None and reader not in _DELIMITED:
-                raise TermsieveError(f"{path} is not read as CSV or TSV. Leave out --{name}.")
-        if str(path) != "-" and not path.exists():
-            raise TermsieveError(f"{path} does not exist. Check the path.")
-        stored = self._spool(path) if str(path) == "-" or path.is_fifo() else path
-        return File(path, replace(request, path=stored, name=_name_of(path)), reader)
-
-    def _spool(self, pipe: Path) -> Path:
-        """A pipe can be read only once, so it is copied to a file that lasts as long as we do."""
-        spooled = Path(mkdtemp(prefix="termsieve-"), pipe.name)
-        weakref.finalize(self._request.findings, shutil.rmtree, spooled.parent, ignore_errors=True)
-        opened = nullcontext(sys.stdin.buffer) if str(pipe) == "-" else pipe.open("rb")
-        with opened as stream, spooled.open("wb") as file:
-            shutil.copyfileobj(stream, file)
-        return spooled
-
 
 def read_corpus(data: files.Data, *, labelled: bool | None, **how: Any) -> Iterator[Batch]:
     """The batches of a `Corpus`, which takes the same arguments."""
@@ -253,10 +134,6 @@ def _shape(batch: Batch) -> str:
     fields = [] if batch.carried is None else batch.carried.schema
     carried = [f"{field.name} ({str(field.type).removeprefix('large_')})" for field in fields]
     return ", ".join(["no labels" if batch.labels is None else "labels", *carried])
-
-
-def _name_of(path: Path) -> str:
-    return "standard input" if str(path) == "-" else str(path)
 
 
 def _several(names: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""What every reader is given."""
+"""What every reader is given: a path, the user's options, and a way to say how it reads."""
 
 import logging
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from termsieve.core.errors import TermsieveError
-from termsieve.io.columns import ColumnNames, Columns, Layout
+from termsieve.io.columns import ColumnNames, Columns, Layout, fold
 from termsieve.io.preview import Preview
 
 TOKENS_NOTE = "each text is a list of tokens. With --segmented, they are not cut again."
@@ -35,6 +35,7 @@ class Request:
     delimiter: str | None = None
     header: bool | None = None  # whether the first row is one; None leaves it to the reader
     quotes: bool | None = None  # whether they enclose cells; likewise
+    input_format: str | None = None
     findings: Findings = field(default_factory=Findings)
 
     def say(self, message: str, level: int = logging.INFO) -> None:
@@ -47,14 +48,44 @@ class Request:
         """The wanted columns of a table."""
         layout = self.columns.locate(table, self.name)
         if self.findings.table is None:
-            self.findings.table, self.findings.columns = table, layout.names_in(table)
+            self.findings.table, self.findings.columns = (
+                table,
+                layout.names_in(table, self.delimiter),
+            )
         label = "" if layout.label is None else f", labels from {table.title(layout.label)}"
         texts = " + ".join(map(table.title, layout.texts))
         self.say(f"{'' if table.headed else 'no header; '}texts from {texts}{label}.")
+        own = self.columns.trained_on
+        name = own.label if own and table.headed and not (own.width or self.columns.label) else None
+        if name and layout.label is not None and fold(name) not in map(fold, table.names):
+            self.say(
+                f"the model's labels were in {name!r}, which is missing, so "
+                f"{table.title(layout.label)} is read. Choose another with --label-column.",
+                logging.WARNING,
+            )
         return layout
 
+    def with_model_delimiter(self, lines: list[str]) -> "Request":
+        """With the delimiter that the model was trained with, if these lines have it too."""
+        own, lines = self.columns.trained_on, [line for line in lines if line.strip()]
+        if self.delimiter or not (own and own.delimiter and lines):
+            return self
+        if own.delimiter in ",;" or "\t" in lines[0]:  # these are found anyway
+            return self
+        fits = [
+            n + 1 == own.width if own.width else n > 0
+            for n in (line.count(own.delimiter) for line in lines)
+        ]
+        if own.delimiter not in lines[0] or sum(fits) <= len(fits) / 2:
+            return self
+        self.say(
+            f"cut at {own.delimiter!r}, as the model's training file was. If that is wrong, give "
+            "--delimiter or --input-format lines."
+        )
+        return replace(self, delimiter=own.delimiter)
+
     def locate_among(self, names: list[str]) -> Layout:
-        """The same for input that is no table, and whose parts have names of ours."""
+        """The wanted parts of input that is no table, such as a folder's file, text and label."""
         own = self.columns.trained_on
         own = own if own and set(own.text) <= set(names) else None
         columns = replace(self.columns, trained_on=own)

@@ -1,4 +1,4 @@
-"""Excel workbooks. A sheet is read as the CSV that Excel would save of it."""
+"""Excel workbooks, in and out. A sheet is read as the CSV that Excel would save of it."""
 
 import csv
 import io
@@ -36,17 +36,26 @@ def read_workbook(request: Request) -> Iterator[Batch]:
             }
     except CalamineError as error:
         raise request.damaged(error) from error
-    filled = [name for name, sheet in sheets.items() if sheet.data]
+    name = _choose_sheet(sheets, request)
+    request.say(f"read the sheet {name!r}.")
+    return parse_delimited(iter([sheets[name]]), replace(request, quotes=True), ",")
+
+
+def _choose_sheet(sheets: dict[str, Block], request: Request) -> str:
+    """The one that names the columns, unless it is so much the smaller that it may be a legend."""
+    n_rows = {name: sheet.data.count(b'"\n') for name, sheet in sheets.items() if sheet.data}
+    least = 0 if request.columns.chosen else max(n_rows.values(), default=0) / 3
     fitting = [
         name
-        for name in filled
+        for name in n_rows
         if find_header(sheets[name].lines(HEADER_LINES), request.columns, [","])
     ]
-    if len(names := fitting or filled) > 1:
+    names = fitting if any(n_rows[name] >= least for name in fitting) else list(n_rows)
+    if len(names) > 1:
         raise TermsieveError(
             f"{request.name} has several sheets ({listing(names)}). Choose one with --sheet."
         )
-    return parse_delimited((sheets[name] for name in names), replace(request, quotes=True), ",")
+    return (names or list(sheets))[0]
 
 
 def _as_csv(sheet: Any) -> Block:

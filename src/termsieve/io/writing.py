@@ -17,9 +17,9 @@ import pyarrow.parquet as pq
 from termsieve.core.atomic import atomic_write
 from termsieve.core.errors import TermsieveError
 from termsieve.io.arrow import as_text, compute, join, scalar, strings, without_nulls
+from termsieve.io.label_cells import FORMULA
 from termsieve.io.workbook import write_workbook
 
-FORMULA = r"^[=+\-@\t\r]"
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
