@@ -1,5 +1,5 @@
 // Types and warp helpers for every kernel. The launcher joins the files into one source, headers
-// first, and defines BLOCK and the constants of devices/text_format.py as macros.
+// first, and defines BLOCK and the constants of core/texts.py and core/matrices.py as macros.
 
 typedef unsigned char u8;
 typedef unsigned short u16;

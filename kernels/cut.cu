@@ -2,7 +2,7 @@
 //
 // Chars of code 0 cut the text into blocks that are segmented independently. A thread takes the
 // blocks that begin in its span of chars, which evens out the work of short and long ones. Sums
-// and ties are as in devices/cpu/cut.py and unknown.py.
+// and ties are as in text/segmenter.py.
 
 enum { STATE_B, STATE_E, STATE_M, STATE_S };
 

@@ -1,7 +1,7 @@
 // chars[n], starts[n] -> ids[n][planes]: the ids of the terms that start at each char, one plane
 // for each kind of term, DROPPED where there is none. One thread a char.
 //
-// The vocabulary is a lock-free hash table of exact keys (see devices/text_format.py). Which term
+// The vocabulary is a lock-free hash table of exact keys (see core/texts.py). Which term
 // gets which id depends on timing; nothing that follows depends on the ids.
 
 struct Vocabulary {

@@ -93,6 +93,12 @@ def test_instructions_do_what_their_python_says():
         assert ours.tolist() == plain.tolist()
 
 
+def output_of_main(folder):
+    env = os.environ | {"TERMSIEVE_CACHE": str(folder)}
+    command = [sys.executable, "-B", folder / "main.py"]
+    return subprocess.check_output(command, env=env, text=True).strip()
+
+
 def test_machine_code_is_kept_until_anything_that_it_uses_changes(tmp_path):
     (tmp_path / "main.py").write_text("""
 import sys
@@ -113,11 +119,34 @@ TABLE = numpy.array({table})
 def shifted(x):
     return {expression}
 """)
-        env = os.environ | {"TERMSIEVE_CACHE": str(tmp_path)}
-        command = [sys.executable, "-B", tmp_path / "main.py"]
-        return subprocess.check_output(command, env=env, text=True).strip()
+        return output_of_main(tmp_path)
 
     assert run([0, 5], "TABLE[x] + 1") == "6 compiled"
     assert run([0, 5], "TABLE[x] + 1") == "6 loaded"
     assert run([0, 7], "TABLE[x] + 1") == "8 compiled"
     assert run([0, 7], "TABLE[x] + 2") == "9 compiled"
+
+
+def test_machine_code_is_not_kept_when_a_constant_of_a_module_changes(tmp_path):
+    (tmp_path / "main.py").write_text("""
+import sys
+import package.constants
+from package import constants
+from termsieve.backends.cpu.jit import loop
+@loop
+def run(x):
+    return x + constants.STEP + package.constants.TABLE[x]
+print(run(1), "compiled" if "numba" in sys.modules else "loaded")
+""")
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package" / "__init__.py").touch()
+
+    def run(step, table):
+        source = f"import numpy\nSTEP = {step}\nTABLE = numpy.array({table})"
+        (tmp_path / "package" / "constants.py").write_text(source)
+        return output_of_main(tmp_path)
+
+    assert run(10, [0, 100]) == "111 compiled"
+    assert run(10, [0, 100]) == "111 loaded"
+    assert run(20, [0, 100]) == "121 compiled"
+    assert run(20, [0, 200]) == "221 compiled"

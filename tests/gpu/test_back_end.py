@@ -38,7 +38,7 @@ def test_small_chunks_give_the_same_counts(gpu, monkeypatch):
 
 def test_tables_in_blocks_of_terms(gpu, monkeypatch):
     counts, labels = random_counts(80, 100, 7)
-    monkeypatch.setattr(module("backends.gpu.tables"), "MAX_BLOCK_CELLS", 100)
+    monkeypatch.setattr(module("backends.gpu.device"), "MAX_BLOCK_CELLS", 100)
     expected = score_terms(counts, labels, "ichi", device="cpu")
     np.testing.assert_allclose(
         score_terms(counts, labels, "ichi", device="gpu"), expected, rtol=1e-12

@@ -151,7 +151,7 @@ def test_cupys_pool_comes_back_after_an_import(recorded, library):
     """In a new process, as on a worker. Without a card RMM has no resource to ask for."""
     script = f"""
 import types, cupy, rmm, {library}
-from termsieve.backends.rapids import restore_pool
+from termsieve.backends.devices import restore_pool
 pool = cupy.get_default_memory_pool().malloc
 assert cupy.cuda.get_allocator() != pool
 rmm.mr.get_current_device_resource = rmm.mr.CudaMemoryResource

@@ -1,6 +1,5 @@
-"""What a device must do. Everything else is written once, above this line.
-
-The one place that knows the CPU from the GPU.
+"""The `Device` protocol, which holds every operation written for both the CPU and the GPU, and
+`get_device`, which opens one of the two.
 """
 
 from __future__ import annotations
@@ -19,6 +18,15 @@ from termsieve.backends.formula import Formula
 from termsieve.core.errors import TermsieveError, require_choice
 from termsieve.core.matrices import Array, ClassTables, Csr, Weighting
 from termsieve.core.options import DEVICES
+from termsieve.core.threads import thread_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+GPU_WORTHY_BYTES = 64 << 20  # with less, the CPU is done before CUDA has started
+LEAST_CAPABILITY = 75  # the oldest target of NVRTC 13
+
+_NO_CUPY = "CuPy is not installed (the package's `cuda` extra brings it)"
 
 
 class Index(Protocol):
@@ -69,13 +77,27 @@ class Device(Protocol):
         """These rows, made ready for searching."""
 
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+class CpuDevice:
+    """The loops of `cpu/` as a `Device`. They are imported when it is opened."""
 
-GPU_WORTHY_BYTES = 64 << 20  # with less, the CPU is done before CUDA has started
-LEAST_CAPABILITY = 75  # the oldest target of NVRTC 13
+    name = "cpu"
+    engine = "Numba"
+    xp: Any = np
+    upload = download = staticmethod(np.asarray)
 
-_NO_CUPY = "CuPy is not installed (the package's `cuda` extra brings it)"
+    def __init__(self) -> None:
+        from termsieve.backends.cpu import neighbours, rows, scoring, tables
+
+        self.tabulate = tables.tabulate
+        self.score = scoring.score
+        self.take_columns = rows.take_columns
+        self.weigh = rows.weigh
+        self.multiply = rows.multiply
+        self.class_sums = rows.class_sums
+        self.index = neighbours.CpuIndex
+
+    def describe(self) -> str:
+        return f"CPU, {thread_count()} thread{'s' * (thread_count() > 1)}"
 
 
 def get_device(name: str, n_bytes: float = math.inf) -> Device:
@@ -88,10 +110,39 @@ def get_device(name: str, n_bytes: float = math.inf) -> Device:
         return _open("cpu")
     device = _open(name, current_card())
     if device.name == "gpu":
-        from termsieve.backends.rapids import restore_pool
-
         restore_pool(device)
     return device
+
+
+@cache
+def _open(name: str, card: int = 0) -> Device:
+    """There is one object for each card, since callers keep their arrays by device."""
+    if name == "cpu":
+        return CpuDevice()
+    obstacle = gpu_obstacle(card)
+    if name == "auto":
+        if obstacle not in (None, _NO_CUPY):
+            logging.getLogger("termsieve").warning("Using the CPU, as %s.", obstacle)
+        return _open("cpu") if obstacle else _open("gpu", card)
+    if obstacle:
+        raise TermsieveError(
+            f"No GPU can be used: {obstacle}. Use --device cpu to run without one."
+        )
+    from termsieve.backends.gpu.device import GpuDevice
+
+    return GpuDevice()
+
+
+def restore_pool(device: Device) -> None:
+    """Undo what cuDF or cuML did to CuPy if a Dask-CUDA worker or the user imported them.
+
+    An allocator of the user's own stays, and so does RMM's once it has been given a pool.
+    """
+    cupy, hook = device.xp, sys.modules.get("rmm.allocators.cupy")
+    if cupy.cuda.get_allocator() is getattr(hook, "rmm_cupy_allocator", False):
+        resources = sys.modules["rmm"].mr
+        if isinstance(resources.get_current_device_resource(), resources.CudaMemoryResource):
+            cupy.cuda.set_allocator(cupy.get_default_memory_pool().malloc)
 
 
 def current_card() -> int:
@@ -155,24 +206,3 @@ def _driver_obstacle(runtime: Any) -> str | None:
             f"one for CUDA {needed}"
         )
     return None
-
-
-@cache
-def _open(name: str, card: int = 0) -> Device:
-    """There is one object for each card, since callers keep their arrays by device."""
-    if name == "cpu":
-        from termsieve.backends.cpu.device import CpuDevice
-
-        return CpuDevice()
-    obstacle = gpu_obstacle(card)
-    if name == "auto":
-        if obstacle not in (None, _NO_CUPY):
-            logging.getLogger("termsieve").warning("Using the CPU, as %s.", obstacle)
-        return _open("cpu") if obstacle else _open("gpu", card)
-    if obstacle:
-        raise TermsieveError(
-            f"No GPU can be used: {obstacle}. Use --device cpu to run without one."
-        )
-    from termsieve.backends.gpu.device import GpuDevice
-
-    return GpuDevice()

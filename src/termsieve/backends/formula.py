@@ -1,4 +1,4 @@
-"""One formula, two devices.
+"""Records a scorer's formula, so that both devices can evaluate it.
 
 A formula is a function `f(t, xp)` that is elementwise over the symbols of `Cells`. It is called
 once, with `Expression`s that record its steps. Both devices run those steps in float64: the CPU

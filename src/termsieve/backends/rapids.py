@@ -1,11 +1,10 @@
-"""Other libraries on the GPU, and the memory that they share with CuPy.
+"""Finds and loads the RAPIDS libraries, cuDF and cuML, and shares the GPU's memory with them.
 
-cuDF and cuML are found without importing them: an import takes seconds, and proves nothing.
+They are found without being imported, since an import takes seconds.
 """
 
 import logging
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -41,18 +40,6 @@ def load(device: Device, library: str) -> Any | None:
     finally:
         # Both libraries swap CuPy's pool for an allocator that asks the driver for every array.
         cuda.set_allocator(allocator)
-
-
-def restore_pool(device: Device) -> None:
-    """Undo what cuDF or cuML did to CuPy if a Dask-CUDA worker or the user imported them.
-
-    An allocator of the user's own stays, and so does RMM's once it has been given a pool.
-    """
-    cupy, hook = device.xp, sys.modules.get("rmm.allocators.cupy")
-    if cupy.cuda.get_allocator() is getattr(hook, "rmm_cupy_allocator", False):
-        resources = sys.modules["rmm"].mr
-        if isinstance(resources.get_current_device_resource(), resources.CudaMemoryResource):
-            cupy.cuda.set_allocator(cupy.get_default_memory_pool().malloc)
 
 
 @contextmanager

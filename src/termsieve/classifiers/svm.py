@@ -21,17 +21,15 @@ from termsieve.backends.cpu.jit import loop, u64
 from termsieve.backends.cpu.jit.simd import (
     LANES,
     above,
-    aligned_panel,
     any_lane,
     equal,
     greatest,
     least,
     load,
     prefetch,
-    row_add,
-    row_dot,
     store,
 )
+from termsieve.backends.cpu.rows import aligned_panel, row_add, row_dot
 from termsieve.classifiers.base import Linear, Problem
 from termsieve.core import memory
 from termsieve.core.matrices import TF_COUNT, Csr, Weighting

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
+from termsieve.backends.cpu.hash_table import KeyTable, is_full
 from termsieve.backends.cpu.jit import loop, u64
 from termsieve.core import memory
 from termsieve.core.matrices import Csr
 from termsieve.core.texts import BIGRAMS, CHARS, ROOT, UNKNOWN, WORDS, TextRules, Texts, pieces_of
 from termsieve.core.threads import thread_map
-from termsieve.text.keys import KeyTable, absorb, is_full, key_table
+from termsieve.text.keys import absorb, key_table
 from termsieve.text.terms import (
     NOT_CACHED,
     ROW_END,

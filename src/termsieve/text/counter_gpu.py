@@ -9,12 +9,12 @@ from typing import Any
 import cupy as cp
 import numpy as np
 
+from termsieve.backends.cpu.hash_table import table_slots
 from termsieve.backends.gpu.launch import Marks, free_bytes, launch
 from termsieve.backends.gpu.rows import take_columns
 from termsieve.core.matrices import Array, Csr, offsets_of
 from termsieve.core.texts import CHARS, TEXT_END, UNKNOWN, WORDS, Lexicon, TextRules, Texts
 from termsieve.text.feed_gpu import feed
-from termsieve.text.keys import table_slots
 
 
 class DeviceVocabulary:

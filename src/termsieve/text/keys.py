@@ -1,107 +1,43 @@
-"""A vocabulary as a hash table from keys to ids, and the way between keys and UTF-8."""
+"""Converts terms between UTF-8 and the integer keys of a vocabulary.
 
-from typing import NamedTuple
+core/texts.py defines the keys. Those of long words and bigrams hold the ids of other keys, so they
+are renumbered when they move to another table.
+"""
 
 import numpy as np
 from numpy import ndarray as Array
 
-from termsieve.backends.cpu.jit import i64, inner, loop, u64
-from termsieve.backends.cpu.jit.simd import AHEAD, load_four, prefetch
+from termsieve.backends.cpu.hash_table import KeyTable, empty_table, intern, prefetch_key
+from termsieve.backends.cpu.jit import i64, inner, loop
+from termsieve.backends.cpu.jit.simd import AHEAD, load_four
 from termsieve.core import memory
-from termsieve.core.errors import TermsieveError
 from termsieve.core.texts import (
     BIGRAMS,
     CHARS,
     GRAM,
-    HASH_FACTOR,
     HEAD_BYTES,
     ID_MASK,
     LINK,
     LINK_BYTES,
     PAIR,
     POINT_MASK,
-    UNKNOWN,
     Texts,
 )
 from termsieve.text.scan import write_point
 
 _SPACE = ord(" ")
-_SIZE, _LIMIT = 0, 1
-
-
-class KeyTable(NamedTuple):
-    """Open addressing, at most half full. A key of 0 marks a free slot."""
-
-    slots: Array  # [slot, (key, id)]
-    keys: Array  # by id
-    state: Array  # the number of keys, and the most that there may be
-
-    @property
-    def size(self) -> int:
-        return int(self.state[_SIZE])
-
-    def used_keys(self) -> Array:
-        return self.keys[: self.size]
-
-
-def table_slots(n_keys: int) -> int:
-    """The number of slots, a power of two, in a table for so many keys."""
-    if n_keys > ID_MASK:
-        raise TermsieveError(
-            f"The corpus has too many distinct terms: the limit is {ID_MASK // 4:,}."
-        )
-    return 2 << n_keys.bit_length()
 
 
 def key_table(keys: Array, room: int) -> KeyTable:
-    """A table that gives `keys` their positions as ids. With any `room`, it takes at least so many
-    more, and as many as its slots allow."""
-    n_slots = table_slots(len(keys) + room)
-    limit = n_slots // 2 - 1 if room else len(keys)
-    slots, by_id = memory.zeros((n_slots, 2), np.int64), memory.empty(limit, np.int64)
-    table = KeyTable(slots, by_id, np.array([0, limit], np.int64))
+    """A table that gives `keys` their positions as ids. See `empty_table` for `room`."""
+    table = empty_table(len(keys), room)
     absorb(table, keys, memory.empty(len(keys), np.int32))
     return table
 
 
-@inner
-def is_full(table: KeyTable) -> bool:
-    return table.state[_SIZE] == table.state[_LIMIT]
-
-
-@inner
-def _first_slot(key: int) -> int:
-    return (key ^ key >> 29) * HASH_FACTOR >> 32
-
-
-@inner
-def expect_key(table: KeyTable, key: int) -> None:
-    """Fetch the slot of a key that is soon to be looked up. Large tables miss the cache."""
-    prefetch(table.slots, 2 * (_first_slot(key) & len(table.slots) - 1))
-
-
-@inner
-def intern(table: KeyTable, key: int) -> int:
-    """A key's id. A new key gets the next id, or UNKNOWN if the table is at its limit."""
-    slots, state = table.slots, table.state
-    slot = _first_slot(key)
-    while True:
-        at = u64(slot & len(slots) - 1)
-        if slots[at, 0] == key:
-            return slots[at, 1]
-        if slots[at, 0] == 0:
-            term = state[_SIZE]
-            if term == state[_LIMIT]:
-                return UNKNOWN
-            slots[at, 0], slots[at, 1], table.keys[term] = key, term, key
-            state[_SIZE] = term + 1
-            return term
-        slot += 1
-
-
 # A word being spelt out is its key so far, the bits of it that are filled, and the bits it has.
 Spelling = tuple[int, int, int]
-BLANK = (0, 0, 8 * HEAD_BYTES)
+EMPTY_WORD = (0, 0, 8 * HEAD_BYTES)
 
 
 @inner
@@ -117,7 +53,7 @@ def append_byte(table: KeyTable, word: Spelling, byte: int) -> Spelling:
 def absorb(table: KeyTable, keys: Array, ids: Array) -> None:
     """Add the keys of another table, in its order. `ids` gets their ids in this one."""
     for i in range(len(keys)):
-        expect_key(table, keys[min(i + AHEAD, len(keys) - 1)])
+        prefetch_key(table, keys[min(i + AHEAD, len(keys) - 1)])
         key = keys[i]
         if key >= LINK:
             key = LINK | i64(ids[key >> 32 & ID_MASK]) << 32 | key & 0xFFFFFFFF
@@ -143,10 +79,10 @@ def _intern_terms(
                 key, shift, start = key | point << shift, shift + 21, start + size
             ids[term] = intern(table, key)
             continue
-        word, first = BLANK, -1
+        word, first = EMPTY_WORD, -1
         for i in range(start, stop):
             if data[i] == _SPACE and features[term] == BIGRAMS and first < 0:
-                word, first = BLANK, intern(table, word[0])
+                word, first = EMPTY_WORD, intern(table, word[0])
             else:
                 word = append_byte(table, word, i64(data[i]))
         last = intern(table, word[0])

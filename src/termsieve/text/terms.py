@@ -5,6 +5,7 @@ A *list* holds the ids of one kind of feature, text after text, with ROW_END aft
 
 from numpy import ndarray as Array
 
+from termsieve.backends.cpu.hash_table import KeyTable, intern, prefetch_key
 from termsieve.backends.cpu.jit import i64, inner, loop, u64
 from termsieve.backends.cpu.jit.simd import AHEAD, prefetch
 from termsieve.core.texts import (
@@ -24,7 +25,7 @@ from termsieve.core.texts import (
     WORDLIKE,
     TextRules,
 )
-from termsieve.text.keys import BLANK, KeyTable, append_byte, expect_key, intern
+from termsieve.text.keys import EMPTY_WORD, append_byte
 from termsieve.text.scan import encode
 from termsieve.text.tokens import Workspace
 
@@ -38,7 +39,7 @@ def _unless_stopped(term: int, stopped: Array) -> int:
 
 
 @inner
-def _stuck(chars: Array, at: int) -> bool:
+def _inside_word(chars: Array, at: int) -> bool:
     """Whether the char before `at` and the one there are of one word, wherever jieba cuts."""
     before = chars[u64(at - 1)]
     if not before & WORDLIKE:
@@ -63,7 +64,7 @@ def _word_id(
         return (ROW_END if flags & TEXT_END else DROPPED), flags
     if bits <= 8 * HEAD_BYTES:
         return intern(table, head), flags
-    word = BLANK
+    word = EMPTY_WORD
     for i in range(start, stop):
         packed = encode(chars[u64(i)] & POINT_MASK)[0]
         while packed:
@@ -89,7 +90,7 @@ def list_words(
         slot *= (slot != ROOT) | (chars[u64(start)] <= POINT_MASK)
         term, token = i64(cache[u64(slot)]), token + 1
         if term == NOT_CACHED:
-            while _stuck(chars, starts[u64(token)]):
+            while _inside_word(chars, starts[u64(token)]):
                 token += 1
             term, flags = _word_id(table, chars, start, i64(starts[u64(token)]), rules.number_id)
             term = _unless_stopped(term, rules.stopped)
@@ -128,7 +129,7 @@ def list_chars(table: KeyTable, chars: Array, stopped: Array, keys: Array, out: 
         n_keys += char & after & HAN != 0
     n = 0
     for i in range(n_keys):
-        expect_key(table, keys[u64(min(i + AHEAD, n_keys - 1))])
+        prefetch_key(table, keys[u64(min(i + AHEAD, n_keys - 1))])
         term = _unless_stopped(intern(table, keys[i]), stopped) if keys[i] else ROW_END
         out[u64(n)] = term
         n += term != DROPPED

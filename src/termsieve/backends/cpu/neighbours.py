@@ -8,19 +8,42 @@ import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.backends.cpu.jit import inner, loop, u64
-from termsieve.backends.cpu.jit.simd import (
-    LANES,
-    above,
-    aligned_panel,
-    any_lane,
-    load,
-    row_add,
-    store,
-)
+from termsieve.backends.cpu.jit.simd import LANES, above, any_lane, load, store
+from termsieve.backends.cpu.rows import aligned_panel, row_add
 from termsieve.core.matrices import Csr, offsets_of
 from termsieve.core.threads import thread_map
 
 _JOB_QUERIES = 16 * LANES
+
+
+class CpuIndex:
+    def __init__(self, known: Csr) -> None:
+        starts = offsets_of(np.bincount(known.indices, minlength=known.n_terms))
+        rows, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+        _transpose((known.indptr, known.indices, known.data), starts.copy(), rows, values)
+        self._index, self._n_docs = (starts, rows, values), known.n_docs
+
+    def nearest(self, queries: Csr, k: int) -> tuple[Array, Array]:
+        by_length = np.argsort(-np.diff(queries.indptr))  # long texts share the most terms
+        nearest = np.zeros((queries.n_docs, k), np.int32)
+        nearness = np.full((queries.n_docs, k), -np.inf, np.float32)
+
+        def search(first: int) -> None:
+            job = slice(first, min(first + _JOB_QUERIES, queries.n_docs))
+            part = queries.take(by_length[job])
+            groups, lanes = (
+                np.repeat(of, np.diff(part.indptr))
+                for of in np.divmod(np.arange(part.n_docs), LANES)
+            )
+            entries = part.indices * np.int64(LANES) + lanes
+            order = (groups << 40 | entries).argsort()
+            bounds = np.append(part.indptr[:-1:LANES], part.indptr[-1])
+            panel, found = aligned_panel(self._n_docs + 2), (nearest[job], nearness[job])
+            _search_groups(self._index, bounds, entries[order], part.data[order], panel, found)
+
+        list(thread_map(search, range(0, queries.n_docs, _JOB_QUERIES)))
+        back = np.argsort(by_length)
+        return nearest[back], nearness[back]
 
 
 @loop
@@ -81,33 +104,3 @@ def _search_groups(
         start, stop, first = bounds[group], bounds[group + 1], group * LANES
         found = nearest[first : first + LANES], nearness[first : first + LANES]
         _search(index, entries[start:stop], weights[start:stop], panel, found)
-
-
-class CpuIndex:
-    def __init__(self, known: Csr) -> None:
-        starts = offsets_of(np.bincount(known.indices, minlength=known.n_terms))
-        rows, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-        _transpose((known.indptr, known.indices, known.data), starts.copy(), rows, values)
-        self._index, self._n_docs = (starts, rows, values), known.n_docs
-
-    def nearest(self, queries: Csr, k: int) -> tuple[Array, Array]:
-        by_length = np.argsort(-np.diff(queries.indptr))  # long texts share the most terms
-        nearest = np.zeros((queries.n_docs, k), np.int32)
-        nearness = np.full((queries.n_docs, k), -np.inf, np.float32)
-
-        def search(first: int) -> None:
-            job = slice(first, min(first + _JOB_QUERIES, queries.n_docs))
-            part = queries.take(by_length[job])
-            groups, lanes = (
-                np.repeat(of, np.diff(part.indptr))
-                for of in np.divmod(np.arange(part.n_docs), LANES)
-            )
-            entries = part.indices * np.int64(LANES) + lanes
-            order = (groups << 40 | entries).argsort()
-            bounds = np.append(part.indptr[:-1:LANES], part.indptr[-1])
-            panel, found = aligned_panel(self._n_docs + 2), (nearest[job], nearness[job])
-            _search_groups(self._index, bounds, entries[order], part.data[order], panel, found)
-
-        list(thread_map(search, range(0, queries.n_docs, _JOB_QUERIES)))
-        back = np.argsort(by_length)
-        return nearest[back], nearness[back]

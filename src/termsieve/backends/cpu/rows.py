@@ -1,4 +1,8 @@
-"""Passes over the rows of a CSR matrix, in blocks on all cores."""
+"""Operations on the rows of a CSR matrix: taking columns, weighting, products and class sums.
+
+Whole matrices go in blocks on all cores. At the end are the products of one row with a *panel*, a
+dense array of LANES columns, for other loops to call.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from termsieve.backends.cpu.jit import f64, loop, u64
+from termsieve.backends.cpu.jit import f64, inner, loop, u64
+from termsieve.backends.cpu.jit.simd import LANES, Lanes, load, store
 from termsieve.core import memory
 from termsieve.core.matrices import TF_BINARY, TF_LOG, TF_SATURATED, Csr, Weighting
 from termsieve.core.threads import thread_map
@@ -140,3 +145,30 @@ def class_sums(matrix: Csr, labels: Array, n_classes: int) -> Array:
     out = memory.zeros((n_classes, matrix.n_terms), np.float64)
     _class_sums(matrix.indptr, matrix.indices, matrix.data, labels, out)
     return out
+
+
+def aligned_panel(n_rows: int) -> Array:
+    """Zeros, LANES wide, whose rows never straddle two cache lines."""
+    room = np.zeros((n_rows + 1) * LANES, np.float32)
+    skip = -room.ctypes.data // room.itemsize % LANES
+    return room[skip : skip + n_rows * LANES].reshape(n_rows, LANES)
+
+
+@inner
+def row_dot(
+    indices: Array, values: Array, start: int, stop: int, panel: Array, total: Lanes
+) -> Lanes:
+    """`total + values[start:stop] @ panel[indices[start:stop]]`."""
+    for p in range(start, stop):
+        total = total + load(panel, indices[u64(p)]) * values[u64(p)]
+    return total
+
+
+@inner
+def row_add(
+    indices: Array, values: Array, start: int, stop: int, panel: Array, step: Lanes
+) -> None:
+    """`panel[indices[start:stop]] += outer(values[start:stop], step)`."""
+    for p in range(start, stop):
+        row = indices[u64(p)]
+        store(panel, row, load(panel, row) + step * values[u64(p)])

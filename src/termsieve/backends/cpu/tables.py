@@ -13,6 +13,42 @@ _JOB_ENTRIES = 1 << 17  # small classes share a job, up to about this size
 _CELL_TYPES = (np.int32, np.int32, np.float64, np.float64)
 
 
+def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
+    rows = np.argsort(labels, kind="stable")
+    bounds = np.searchsorted(labels[rows], np.arange(n_classes + 1))
+    entries_before = offsets_of(np.diff(counts.indptr)[rows])[bounds]
+    firsts = np.unique(entries_before[:-1] // _JOB_ENTRIES, return_index=True)[1].tolist()
+
+    most_cells = np.minimum(np.diff(entries_before), counts.n_terms)
+
+    def sum_classes(job: tuple[int, int]) -> tuple[Array, ...]:
+        first, stop = job
+        room = most_cells[first:stop].sum()
+        terms, sums = memory.empty(room + 1, np.int32), memory.zeros((room, 3), np.float64)
+        ends, cell_of = np.empty(stop - first, np.int64), memory.zeros(counts.n_terms, np.int32)
+        matrix = counts.indptr, counts.indices, counts.data
+        _sum_classes(matrix, rows, bounds[first : stop + 1], cell_of, (terms, sums, ends))
+        if 4 * (n := ends[-1]) < room:  # a view would keep all the room
+            return terms[:n].copy(), sums[:n].copy(), ends
+        return terms[:n], sums[:n], ends
+
+    jobs = zip(firsts, [*firsts[1:], n_classes], strict=True)
+    found = memory.kept(thread_map(sum_classes, jobs))
+    n_cells = np.zeros(counts.n_terms, np.int32)
+    bounds_of_parts = np.cumsum([len(terms) for terms, _, _ in found])
+    places = np.split(memory.empty(bounds_of_parts[-1], np.int64), bounds_of_parts[:-1])
+    for (terms, _, _), ranks in zip(found, places, strict=True):
+        _count_cells(terms, n_cells, ranks)
+    indptr = offsets_of(n_cells)
+    classes, docs, sums, squares = (memory.empty(indptr[-1], kind) for kind in _CELL_TYPES)
+    out, parts = (classes, docs, sums, squares), zip(firsts, found, places, strict=True)
+    list(thread_map(lambda part: _sort_by_term(*part, indptr, out), parts))
+    del found, places, parts, terms, ranks  # they are as large as the tables
+    doc_freq, totals = np.zeros(counts.n_terms, np.int64), np.zeros(counts.n_terms)
+    _sum_by_term(indptr, docs, sums, doc_freq, totals)
+    return ClassTables(indptr, classes, docs, sums, squares, doc_freq, totals, np.diff(bounds))
+
+
 @loop
 def _sum_classes(
     matrix: tuple[Array, ...], rows: Array, bounds: Array, cell_of: Array, out: tuple[Array, ...]
@@ -78,40 +114,18 @@ def _sum_by_term(indptr: Array, docs: Array, counts: Array, doc_freq: Array, tot
             totals[term] += counts[u64(cell)]
 
 
-def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
-    rows = np.argsort(labels, kind="stable")
-    bounds = np.searchsorted(labels[rows], np.arange(n_classes + 1))
-    entries_before = offsets_of(np.diff(counts.indptr)[rows])[bounds]
-    firsts = np.unique(entries_before[:-1] // _JOB_ENTRIES, return_index=True)[1].tolist()
-
-    most_cells = np.minimum(np.diff(entries_before), counts.n_terms)
-
-    def sum_classes(job: tuple[int, int]) -> tuple[Array, ...]:
-        first, stop = job
-        room = most_cells[first:stop].sum()
-        terms, sums = memory.empty(room + 1, np.int32), memory.zeros((room, 3), np.float64)
-        ends, cell_of = np.empty(stop - first, np.int64), memory.zeros(counts.n_terms, np.int32)
-        matrix = counts.indptr, counts.indices, counts.data
-        _sum_classes(matrix, rows, bounds[first : stop + 1], cell_of, (terms, sums, ends))
-        if 4 * (n := ends[-1]) < room:  # a view would keep all the room
-            return terms[:n].copy(), sums[:n].copy(), ends
-        return terms[:n], sums[:n], ends
-
-    jobs = zip(firsts, [*firsts[1:], n_classes], strict=True)
-    found = memory.kept(thread_map(sum_classes, jobs))
-    n_cells = np.zeros(counts.n_terms, np.int32)
-    bounds_of_parts = np.cumsum([len(terms) for terms, _, _ in found])
-    places = np.split(memory.empty(bounds_of_parts[-1], np.int64), bounds_of_parts[:-1])
-    for (terms, _, _), ranks in zip(found, places, strict=True):
-        _count_cells(terms, n_cells, ranks)
-    indptr = offsets_of(n_cells)
-    classes, docs, sums, squares = (memory.empty(indptr[-1], kind) for kind in _CELL_TYPES)
-    out, parts = (classes, docs, sums, squares), zip(firsts, found, places, strict=True)
-    list(thread_map(lambda part: _sort_by_term(*part, indptr, out), parts))
-    del found, places, parts, terms, ranks  # they are as large as the tables
-    doc_freq, totals = np.zeros(counts.n_terms, np.int64), np.zeros(counts.n_terms)
-    _sum_by_term(indptr, docs, sums, doc_freq, totals)
-    return ClassTables(indptr, classes, docs, sums, squares, doc_freq, totals, np.diff(bounds))
+def add(one: ClassTables, other: ClassTables) -> ClassTables:
+    """The tables of two sets of documents together. Exact, since all sums are whole."""
+    first, second = ((t.indptr, t.classes, t.docs, t.counts, t.squares) for t in (one, other))
+    indptr = np.zeros(one.n_terms + 1, np.int64)
+    _merge(first, second, (indptr, *(np.empty(0, kind) for kind in _CELL_TYPES)))
+    out = (indptr, *(memory.zeros(indptr[-1], kind) for kind in _CELL_TYPES))
+    _merge(first, second, out)
+    totals = (
+        getattr(one, name) + getattr(other, name)
+        for name in ("doc_freq", "total_counts", "class_sizes")
+    )
+    return ClassTables(*out, *totals)
 
 
 @loop
@@ -132,17 +146,3 @@ def _merge(one: tuple[Array, ...], other: tuple[Array, ...], out: tuple[Array, .
                         out[4][n] += part[4][cell]
             p, q, n = p + (left <= right), q + (right <= left), n + 1
         out[0][term + 1] = n
-
-
-def add(one: ClassTables, other: ClassTables) -> ClassTables:
-    """The tables of two sets of documents together. Exact, since all sums are whole."""
-    first, second = ((t.indptr, t.classes, t.docs, t.counts, t.squares) for t in (one, other))
-    indptr = np.zeros(one.n_terms + 1, np.int64)
-    _merge(first, second, (indptr, *(np.empty(0, kind) for kind in _CELL_TYPES)))
-    out = (indptr, *(memory.zeros(indptr[-1], kind) for kind in _CELL_TYPES))
-    _merge(first, second, out)
-    totals = (
-        getattr(one, name) + getattr(other, name)
-        for name in ("doc_freq", "total_counts", "class_sizes")
-    )
-    return ClassTables(*out, *totals)

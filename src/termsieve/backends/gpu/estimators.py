@@ -10,7 +10,7 @@ import numpy as np
 
 from termsieve.backends import rapids
 from termsieve.backends.devices import Device, Index
-from termsieve.backends.gpu.neighbours import GpuIndex
+from termsieve.backends.gpu.rows import GpuIndex
 from termsieve.backends.sparse import to_cupy
 from termsieve.core.matrices import Csr, offsets_of
 

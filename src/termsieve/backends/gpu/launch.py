@@ -1,6 +1,6 @@
 """Launches kernels, with the checks on their arguments that CuPy leaves out.
 
-Filtering on the device that keeps order.
+`Marks` is stream compaction, the step between most kernels: it filters an array, in order.
 """
 
 import operator

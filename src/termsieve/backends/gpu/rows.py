@@ -1,4 +1,6 @@
-"""Passes over the rows of a CSR matrix on the device."""
+"""Operations on the rows of a CSR matrix on the GPU: taking columns, weighting, products, class
+sums and nearest neighbours.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -6,10 +8,12 @@ from typing import Any
 import cupy as cp
 import numpy as np
 
-from termsieve.backends.gpu.launch import WARP, Marks, launch
+from termsieve.backends.gpu.launch import WARP, Marks, free_bytes, launch
+from termsieve.backends.gpu.sources import BLOCK
 from termsieve.core.matrices import Array, Csr, Weighting
 
 _FIXED_RANGE = 2.0**61  # a quarter of what an int64 holds
+_MAX_QUERIES = 256  # so that the dense rows of common terms stay in the cache
 
 
 def take_columns(matrix: Csr, column_of: Array, n_terms: int, *, spend: bool = False) -> Csr:
@@ -66,3 +70,23 @@ def sum_weighted(matrix: Csr, weights: Array, vectors: Array | None, bounds: Arr
     scales = cp.where(units > 0, 1 / cp.maximum(units, 1e-300), 0.0)
     _launch_by_row("sum_weighted", matrix, weights, vectors, scales, len(weights), sums)
     return sums * units[:, None]
+
+
+class GpuIndex:
+    """Finds nearest neighbours a block of queries at a time."""
+
+    def __init__(self, known: Csr) -> None:
+        self._known = known
+
+    def nearest(self, queries: Csr, k: int) -> tuple[np.ndarray, np.ndarray]:
+        known, shape = self._known, (queries.n_docs, k)
+        nearest, nearness = cp.zeros(shape, np.int32), cp.zeros(shape, np.float32)
+        step = max(1, min(_MAX_QUERIES, free_bytes() // (32 * (known.n_docs + known.n_terms))))
+        for first in range(0, queries.n_docs, step):
+            n = min(step, queries.n_docs - first)
+            dense = cp.zeros((known.n_terms + 1, n), np.float32)
+            rows = queries.indptr[first:], queries.indices, queries.data
+            launch("spread_queries", n * WARP, *rows, n, dense)
+            products = multiply(known, dense, transposed=True)
+            launch("top_k", n * BLOCK, products, known.n_docs, k, nearest[first:], nearness[first:])
+        return nearest.get(), nearness.get()

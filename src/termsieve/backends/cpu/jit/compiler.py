@@ -1,17 +1,17 @@
-"""A loop to an object file that runs without Numba.
+"""Compiles a loop with Numba into an object file that runs without Numba.
 
-The function through which Python enters a loop.
-
-It checks that the arguments are of the kind that the loop was compiled for, unpacks them, and
-releases the GIL. It relies on Python's stable C interface and on NumPy 2's array layout.
+The file exports one entry point. That checks that the arguments have the types that the loop was
+compiled for, unpacks them, releases the GIL and calls the loop. It relies on Python's stable C
+interface and on NumPy 2's array layout.
 """
 
 import logging
 import re
 import sys
+from collections.abc import Hashable
 from functools import cache
 from types import FunctionType
-from typing import Any
+from typing import Any, Protocol
 
 import llvmlite.binding as llvm
 import numba
@@ -20,17 +20,16 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from termsieve.backends.cpu.jit.instructions import INSTRUCTIONS
-from termsieve.backends.cpu.jit.loops import (
+from termsieve.backends.cpu.jit.abi import (
     CLASSES,
     FAILED,
     OTHER_TYPES,
     ArrayKind,
     Kind,
-    Loop,
     TupleKind,
     target_machine,
 )
+from termsieve.backends.cpu.jit.instructions import I8, I32, I64, INSTRUCTIONS
 
 # Loops get all their buffers from the caller. That lets Numba's runtime be turned off, with the
 # reference counts that would put atomic operations round every inner call that takes an array.
@@ -41,10 +40,30 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
 }
 
+_OBJECT, _SIZES, _VOID = I8.as_pointer(), I64.as_pointer(), ir.VoidType()
+_HEAD = ir.ArrayType(I8, object.__basicsize__)
 
-def compile_loop(loop: Loop, kind: Kind, symbol: str) -> bytes:
+# The first fields of NumPy's PyArrayObject and PyArray_Descr.
+_ARRAY = {"head": _HEAD, "data": _OBJECT, "ndim": I32, "shape": _SIZES, "strides": _SIZES}
+_ARRAY |= {"base": _OBJECT, "dtype": _OBJECT, "flags": I32}
+_DTYPE = {"head": _HEAD, "scalar": _OBJECT, "kind": I8, "char": I8, "byte_order": I8}
+_C_CONTIGUOUS = 1
+_SWAPPED = ord(">" if sys.byteorder == "little" else "<")
+
+
+class Source(Hashable, Protocol):
+    """What is compiled: a `Loop`."""
+
+    function: Any
+    inline: bool
+
+    @property
+    def uses(self) -> dict[str, Any]: ...
+
+
+def compile_loop(loop: Source, kind: Kind, symbol: str) -> bytes:
     """The object file of `loop` for arguments of this kind. It exports `symbol` alone."""
-    _explain_the_pause()
+    _log_compiling_once()
     dispatcher, argument_types = _dispatcher(loop), tuple(numba_type(kind))
     dispatcher.compile(argument_types)
     entry = entry_point(dispatcher.overloads[argument_types], kind, symbol)
@@ -59,39 +78,31 @@ def compile_loop(loop: Loop, kind: Kind, symbol: str) -> bytes:
 
 
 def _keep_selects(assembly: str) -> str:
-    """For x86, LLVM would turn many into branches, which text makes a processor guess wrong."""
+    """Stop LLVM from turning selects into branches on x86, which text makes unpredictable."""
     return re.sub(r"(?m)^  %\S+ = select .*", r"\g<0>, !unpredictable !{}", assembly)
 
 
 @cache
-def _dispatcher(loop: Loop) -> Any:
+def _dispatcher(loop: Source) -> Any:
     """Numba's view of a loop, in which the loops and instructions that it uses are Numba's too."""
     scope = {"__name__": loop.function.__module__}
     for name, value in loop.uses.items():
-        if isinstance(value, Loop):
+        if isinstance(value, type(loop)):
             value = _dispatcher(value)
         scope[name] = INSTRUCTIONS[value] if isinstance(value, FunctionType) else value
     function = FunctionType(loop.function.__code__, scope)
-    return numba.njit(forceinline=loop.inline, **_OPTIONS)(function)
+    dispatcher = numba.njit(forceinline=loop.inline, **_OPTIONS)(function)
+    # Numba would compile it again for each constant that a caller passes. LLVM folds those anyway.
+    typed = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: typed(tuple(map(types.unliteral, args)), kws)
+    return dispatcher
 
 
 @cache
-def _explain_the_pause() -> None:
+def _log_compiling_once() -> None:
     logging.getLogger("termsieve").info(
         "Compiling for this machine. That takes some seconds, and is kept for later runs."
     )
-
-
-_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-_OBJECT, _SIZES, _VOID = _I8.as_pointer(), _I64.as_pointer(), ir.VoidType()
-_HEAD = ir.ArrayType(_I8, object.__basicsize__)
-
-# The first fields of NumPy's PyArrayObject and PyArray_Descr.
-_ARRAY = {"head": _HEAD, "data": _OBJECT, "ndim": _I32, "shape": _SIZES, "strides": _SIZES}
-_ARRAY |= {"base": _OBJECT, "dtype": _OBJECT, "flags": _I32}
-_DTYPE = {"head": _HEAD, "scalar": _OBJECT, "kind": _I8, "char": _I8, "byte_order": _I8}
-_C_CONTIGUOUS = 1
-_SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
 
 def numba_type(kind: Kind) -> Any:
@@ -107,7 +118,7 @@ def entry_point(compiled: Any, kind: Kind, symbol: str) -> ir.Module:
     """A module with `int64 symbol(arguments, CLASSES)`, which calls Numba's compiled function."""
     context, signature = compiled.target_context, compiled.signature
     module = context.create_module(symbol)
-    entry = _Entry(context, ir.Function(module, ir.FunctionType(_I64, [_OBJECT] * 2), symbol))
+    entry = _Entry(context, ir.Function(module, ir.FunctionType(I64, [_OBJECT] * 2), symbol))
     builder, callee = entry.builder, context.declare_function(module, compiled.fndesc)
     arguments = cgutils.unpack_tuple(builder, entry.unpack(builder.function.args[0], kind))
 
@@ -117,10 +128,10 @@ def entry_point(compiled: Any, kind: Kind, symbol: str) -> ir.Module:
     )
     entry.call("PyEval_RestoreThread", _VOID, thread)
     if signature.return_type == types.none:
-        result = _I64(0)
+        result = I64(0)
     else:
         result = context.cast(builder, result, signature.return_type, types.int64)
-    builder.ret(builder.select(status.is_error, _I64(FAILED), result))
+    builder.ret(builder.select(status.is_error, I64(FAILED), result))
     return module
 
 
@@ -132,7 +143,7 @@ class _Entry:
         self._give_up = function.append_basic_block()
         with self.builder.goto_block(self._give_up):
             self.call("PyErr_Clear", _VOID)
-            self.builder.ret(_I64(OTHER_TYPES))
+            self.builder.ret(I64(OTHER_TYPES))
         self._classes = {kind: self._item(function.args[1], i) for i, kind in enumerate(CLASSES)}
 
     def call(self, name: str, result: ir.Type, *arguments: Any) -> Any:
@@ -145,13 +156,13 @@ class _Entry:
             return self._unpack_array(value, kind)
         if isinstance(kind, TupleKind):
             self._require_class(value, tuple)
-            self._require(self.call("PyTuple_Size", _I64, value), "==", len(kind.items))
+            self._require(self.call("PyTuple_Size", I64, value), "==", len(kind.items))
             items = [self.unpack(self._item(value, i), item) for i, item in enumerate(kind.items)]
             return self._context.make_tuple(self.builder, numba_type(kind), items)
         if kind is float:
             self._require_class(value, float)
             return self.call("PyFloat_AsDouble", ir.DoubleType(), value)
-        number = self.call("PyLong_AsLongLong", _I64, value)
+        number = self.call("PyLong_AsLongLong", I64, value)
         self._require(self.call("PyErr_Occurred", _OBJECT), "==", None)
         return number
 
@@ -163,18 +174,16 @@ class _Entry:
         self._require(dtype["char"], "==", ord(kind.dtype))
         self._require(dtype["byte_order"], "!=", _SWAPPED)
         self._require(fields["ndim"], "==", kind.ndim)
-        self._require(
-            builder.and_(fields["flags"], _I32(_C_CONTIGUOUS)), "==", int(kind.contiguous)
-        )
+        self._require(builder.and_(fields["flags"], I32(_C_CONTIGUOUS)), "==", int(kind.contiguous))
 
         shape, strides = (
-            [builder.load(builder.gep(fields[name], [_I64(axis)])) for axis in range(kind.ndim)]
+            [builder.load(builder.gep(fields[name], [I64(axis)])) for axis in range(kind.ndim)]
             for name in ("shape", "strides")
         )
         array = self._context.make_array(numba_type(kind))(self._context, builder)
         data, size = builder.bitcast(fields["data"], array.data.type), np.dtype(kind.dtype).itemsize
         self._context.populate_array(
-            array, data=data, shape=shape, strides=strides, itemsize=_I64(size), meminfo=None
+            array, data=data, shape=shape, strides=strides, itemsize=I64(size), meminfo=None
         )
         return array._getvalue()
 
@@ -186,10 +195,10 @@ class _Entry:
         }
 
     def _item(self, items: Any, position: int) -> Any:
-        return self.call("PyTuple_GetItem", _OBJECT, items, _I64(position))
+        return self.call("PyTuple_GetItem", _OBJECT, items, I64(position))
 
     def _require_class(self, value: Any, wanted: type) -> None:
-        self._require(self.call("PyObject_IsInstance", _I32, value, self._classes[wanted]), "==", 1)
+        self._require(self.call("PyObject_IsInstance", I32, value, self._classes[wanted]), "==", 1)
 
     def _require(self, value: Any, relation: str, constant: int | None) -> None:
         holds = self.builder.icmp_unsigned(relation, value, value.type(constant))

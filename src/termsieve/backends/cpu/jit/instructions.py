@@ -1,4 +1,4 @@
-"""The functions of simd.py and lanes.py as portable LLVM instructions."""
+"""The functions of simd.py as Numba intrinsics, which emit portable LLVM instructions."""
 
 import operator
 from collections.abc import Callable
@@ -11,8 +11,8 @@ from numba.extending import intrinsic, models, overload, register_model
 
 from termsieve.backends.cpu.jit import simd
 
-_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-_BYTES = ir.VectorType(_I8, simd.SCAN_BYTES)
+I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_BYTES = ir.VectorType(I8, simd.SCAN_BYTES)
 _FLOATS = ir.VectorType(ir.FloatType(), simd.LANES)
 
 
@@ -39,12 +39,12 @@ class _Call:
     def address(self, at: int, as_type: ir.Type, width: int = 1) -> Any:
         """Of `array.flat[width * index]`, for the array at `at` and the index after it."""
         start = self.context.make_array(self.kinds[at])(self.context, self.builder, self.args[at])
-        offset = self.builder.mul(self.args[at + 1], _I64(width))
+        offset = self.builder.mul(self.args[at + 1], I64(width))
         return self.builder.bitcast(self.builder.gep(start.data, [offset]), as_type.as_pointer())
 
     def spread(self, value: Any, vector: ir.VectorType) -> Any:
-        first = self.builder.insert_element(vector(None), value, _I32(0))
-        return self.builder.shuffle_vector(first, first, ir.VectorType(_I32, vector.count)(None))
+        first = self.builder.insert_element(vector(None), value, I32(0))
+        return self.builder.shuffle_vector(first, first, ir.VectorType(I32, vector.count)(None))
 
     def as_lanes(self, at: int) -> Any:
         if self.kinds[at] == _LANES:
@@ -59,26 +59,26 @@ def _emits(emit: Callable[[_Call], Any]) -> Callable[..., Any]:
 
 @_emits
 def _load_four(call: _Call) -> Any:
-    return call.builder.zext(call.builder.load(call.address(0, _I32), align=1), _I64)
+    return call.builder.zext(call.builder.load(call.address(0, I32), align=1), I64)
 
 
 @_emits
 def _prefetch(call: _Call) -> None:
-    at = call.address(0, _I8)
-    kind = ir.FunctionType(ir.VoidType(), [at.type, _I32, _I32, _I32])
+    at = call.address(0, I8)
+    kind = ir.FunctionType(ir.VoidType(), [at.type, I32, I32, I32])
     function = cgutils.get_or_insert_function(call.builder.module, kind, "llvm.prefetch.p0")
-    call.builder.call(function, [at, _I32(0), _I32(3), _I32(1)])  # read, keep, data
+    call.builder.call(function, [at, I32(0), I32(3), I32(1)])  # read, keep, data
 
 
 @_emits
 def _copy_and_find(call: _Call) -> Any:
-    builder, found = call.builder, _I64(1 << simd.SCAN_BYTES)
+    builder, found = call.builder, I64(1 << simd.SCAN_BYTES)
     block = builder.load(call.address(0, _BYTES), align=1)
     builder.store(block, call.address(2, _BYTES), align=1)
     for byte in cgutils.unpack_tuple(builder, call.args[4]):
-        equal = builder.icmp_unsigned("==", block, call.spread(builder.trunc(byte, _I8), _BYTES))
+        equal = builder.icmp_unsigned("==", block, call.spread(builder.trunc(byte, I8), _BYTES))
         bits = builder.bitcast(equal, ir.IntType(simd.SCAN_BYTES))
-        found = builder.or_(found, builder.zext(bits, _I64))
+        found = builder.or_(found, builder.zext(bits, I64))
     return builder.cttz(found, ir.IntType(1)(1))
 
 

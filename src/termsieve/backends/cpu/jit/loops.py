@@ -1,9 +1,9 @@
-"""Loops as machine code, which Numba writes once and later runs load from the user's cache.
+"""Loops that Numba compiles once, and that later runs load from the user's cache.
 
-Numba's own cache needs Numba, whose import takes longer than training on a megabyte.
+A loop takes arrays, numbers and tuples of them, and returns an integer or nothing. It allocates
+nothing and releases the GIL. It does not check whether an array is writable.
 
-A loop takes arrays, numbers and tuples of them, and returns a whole number or nothing. It
-allocates nothing and releases the GIL. It does not ask whether an array is writable.
+Numba's own cache is not used, since importing Numba takes longer than training on a megabyte.
 """
 
 import ctypes
@@ -14,12 +14,21 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from types import FunctionType
-from typing import Any, NamedTuple, TypeVar
+from types import ModuleType
+from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
 import numpy as np
 
+from termsieve.backends.cpu.jit.abi import (
+    CLASSES,
+    FAILED,
+    OTHER_TYPES,
+    Kind,
+    host_processor,
+    kind_of,
+    target_machine,
+)
 from termsieve.core.archive import Arrays, cached_arrays
 from termsieve.core.machine import setting_up
 
@@ -30,24 +39,17 @@ f64: Callable[[Any], float] = np.float64
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# An entry point takes the arguments and CLASSES. It returns the loop's result, or one of these.
-OTHER_TYPES, FAILED = -(1 << 63), 1 - (1 << 63)
-CLASSES = (np.ndarray, tuple, float)
 _Entry = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.py_object)
 
 
-class ArrayKind(NamedTuple):
-    dtype: str  # its character
-    ndim: int
-    contiguous: bool
+def loop(function: Function) -> Function:
+    """Compile a function for Python or other loops to call."""
+    return Loop(function, inline=False)  # type: ignore[return-value]
 
 
-class TupleKind(NamedTuple):
-    form: type  # tuple, or a named one
-    items: tuple["Kind", ...]
-
-
-Kind = ArrayKind | TupleKind | type[int] | type[float]
+def inner(function: Function) -> Function:
+    """Compile a function into each loop that calls it."""
+    return Loop(function, inline=True)  # type: ignore[return-value]
 
 
 class Loop:
@@ -77,14 +79,9 @@ class Loop:
     def digest(self) -> str:
         """Of the code and all that it uses, so that no change leaves stale machine code in use."""
         code = self.function.__code__
-        content = hashlib.sha256(repr((code.co_code, code.co_consts, code.co_names)).encode())
-        for value in self.uses.values():
-            if isinstance(value, Loop):
-                value = value.digest, value.inline
-            elif isinstance(value, np.ndarray):
-                value = value.dtype, value.shape, value.tobytes()
-            content.update(b"" if isinstance(value, FunctionType) else repr(value).encode())
-        return content.hexdigest()
+        used = [_fingerprint(value, code.co_names) for value in self.uses.values()]
+        content = code.co_code, code.co_consts, code.co_names, used
+        return hashlib.sha256(repr(content).encode()).hexdigest()
 
     def _load(self, kind: Kind) -> Any:
         with setting_up:
@@ -106,31 +103,26 @@ class Loop:
         return {"object": np.frombuffer(compile_loop(self, kind, symbol), np.uint8)}
 
 
-def loop(function: Function) -> Function:
-    """Compile a function for Python or other loops to call."""
-    return Loop(function, inline=False)  # type: ignore[return-value]
+def _fingerprint(value: Any, names: tuple[str, ...]) -> Any:
+    """What a global contributes to machine code, as a value whose repr is the same in every run.
 
-
-def inner(function: Function) -> Function:
-    """Compile a function into each loop that calls it."""
-    return Loop(function, inline=True)  # type: ignore[return-value]
-
-
-def kind_of(value: Any) -> Kind:
-    if isinstance(value, np.ndarray) and value.ndim and value.dtype.isnative:
-        return ArrayKind(value.dtype.char, value.ndim, value.flags.c_contiguous)
+    `names` are those in the loop's code, so they include each attribute that it reads of a module.
+    """
+    if isinstance(value, Loop):
+        return value.digest, value.inline
+    if isinstance(value, ModuleType):
+        return value.__name__, [
+            _fingerprint(vars(value)[name], names[:k] + names[k + 1 :])  # modules may form a cycle
+            for k, name in enumerate(names)
+            if name in vars(value)
+        ]
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, hashlib.sha256(value.tobytes()).hexdigest()
     if isinstance(value, tuple):
-        return TupleKind(type(value), tuple(map(kind_of, value)))
-    if isinstance(value, int | np.integer):
-        return int
-    if isinstance(value, float):
-        return float
-    raise TypeError(f"A compiled loop cannot take {value!r:.60}.")
-
-
-@cache
-def _processor() -> tuple[str, str]:
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+        return [_fingerprint(item, names) for item in (type(value), *value)]
+    if callable(value):
+        return getattr(value, "__name__", None), getattr(value, "_fields", None)
+    return value
 
 
 @cache
@@ -141,14 +133,7 @@ def _toolchain() -> list[Any]:
     sources = [Path(numba.origin).with_name("_version.py"), *Path(__file__).parent.glob("*.py")]
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(sources)))).hexdigest()
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
-    return [_processor(), llvm.llvm_version_info, sys.version, np.__version__, digest, settings]
-
-
-def target_machine() -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(*_processor(), opt=3, jit=True)
+    return [host_processor(), llvm.llvm_version_info, sys.version, np.__version__, digest, settings]
 
 
 @cache
