@@ -1,6 +1,6 @@
 """What only the GPU back end does: launches, chunks and limited memory."""
 
-import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ ALL = "words+chars+bigrams"
 
 
 def module(name):
-    return sys.modules[f"termsieve.{name}"]
+    return import_module(f"termsieve.{name}")
 
 
 def test_the_launcher_checks_its_arguments(gpu):

@@ -1,8 +1,8 @@
 """Machines with an old card, an old driver or several cards."""
 
 import logging
-import sys
 from contextlib import ExitStack
+from importlib import import_module
 
 import emulator
 import pytest
@@ -23,7 +23,7 @@ OPTIONS = {"features": "words", "classifier": "rocchio"}
 def machine(emulated, monkeypatch):
     """Sets up the emulated machine, on which `auto` would take a GPU for any input."""
     monkeypatch.setattr(devices, "GPU_WORTHY_BYTES", 0)
-    monkeypatch.setattr(sys.modules["termsieve.text.feed_gpu"], "PIECE_BYTES", 1000)
+    monkeypatch.setattr(import_module("termsieve.text.feed_gpu"), "PIECE_BYTES", 1000)
     monkeypatch.setenv("TERMSIEVE_THREADS", "2")
     with ExitStack() as stack:
         forget_devices()
