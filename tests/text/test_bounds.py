@@ -19,7 +19,9 @@ from termsieve.text.tokens import exact_lexicon, with_spaces
 
 ALL = "words+chars+bigrams"
 
-_PARTS = "138|1234|010|2024|５６７８|-| |.|+|(|X|@|a.cn|www.|tel|电话|&shy;|&#8203;|&|\u200b"
+_PARTS = (
+    "138|1234|010|2024|５６７８|-| |.|+|(|X|@|a.cn|www.|tel|no|/|。|元|电话|&shy;|&#8203;|&|\u200b"
+)
 _maskable = st.lists(st.sampled_from(_PARTS.split("|")), max_size=20).map("".join)
 _utf8 = (mixed_text | _maskable | st.text()).map(lambda text: text.encode(errors="surrogatepass"))
 _cut_short = st.builds(lambda data, a, b: data[a : len(data) - b], _utf8, *[st.integers(0, 2)] * 2)

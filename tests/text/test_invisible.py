@@ -9,7 +9,7 @@ from examples import TRAIN_TEXTS, USER_DICT, counted, shuffled_texts
 
 import termsieve
 from termsieve.io.arrow import from_strings, to_arrow
-from termsieve.text.characters import as_seen
+from termsieve.text.screening import as_seen
 
 ALL = "words+chars+bigrams+lead"
 UNSEEN = [*"\u200b\u200c\u200d\u2060\ufeff\xad\u200e\u202e\u2066\u061c\ufe0f\u034f\u3164\u180e"]
@@ -32,7 +32,7 @@ def test_every_character_and_entity_by_unicode():
     forms = [(char, char) for char in chars]
     forms += [(f"&#{ord(c)};", c) for c in rare] + [(f"&#x{ord(c):x};", c) for c in rare]
     forms += [(f"&{name}", value[0]) for name, value in html5.items() if name.endswith(";")]
-    found = as_seen(from_strings(f"a{form}b" for form, _ in forms), compose=False)
+    found = as_seen(from_strings(f"a{form}b" for form, _ in forms), compose=False).texts
     expected = ["ab" if reference.is_invisible(char) else f"a{form}b" for form, char in forms]
     assert to_arrow(found).to_pylist() == expected
 
@@ -67,7 +67,7 @@ def test_lists_and_patterns_may_have_them_too(device, caplog):
 
 def test_an_entity_does_not_run_from_one_text_into_the_next():
     texts = ["a&sh", "y;b", "", "&#82", "03;", "\u200b", "\u200b&shy;c\xad"]
-    found = as_seen(from_strings(texts), compose=False)
+    found = as_seen(from_strings(texts), compose=False).texts
     assert to_arrow(found).to_pylist() == [*texts[:5], "", "c"]
 
 

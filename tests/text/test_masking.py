@@ -12,7 +12,7 @@ from reference_masks import luhn
 
 from termsieve.backends.devices import get_device
 from termsieve.io.arrow import from_strings, to_arrow
-from termsieve.text import scan
+from termsieve.text import screening
 from termsieve.text.characters import FULL_WIDTH
 from termsieve.text.masking import masked
 from termsieve.text.settings import TextSettings
@@ -33,11 +33,12 @@ NUMBERS = """
 1234 5678 9012 3456|4111 1111 1111 1111|4242 4242 4242 4242|3782 822463 10005|622202 1234567890123
 11010519491231002X|110105 19491231 002X|110105-19491231-0021|110105 1949 1231 002x
 110105 1949 12 31 002X|1101 0519 4912 3100 2X|110105 19491231 002 X|123-45-6789
+138/1234/5678|06 12 34 56 78|06.12.34.56.78
 """
 ADDRESSES = """
 zhang.san@example.com|li_si+news@mail.example.co.uk|12345678@qq.com|o'neil@163.com|A.B@EXAMPLE.ORG
 josé@correo.es|138-1234-5678@139.com|root@www.example.com|wang&#64;example.com|a@b.io
-zh\u200bang@exam&shy;ple.com|@example.cn
+zh\u200bang@exam&shy;ple.com|@example.cn|zhangsan@163。com|li@mail。example。com.cn
 """
 FIGURES = """
 2024-01-05|2024.01.05|2024/1/5|05-01-2024|01.05.2024|2024 01 05|2024-01-05 12:30:45|12:30-14:45
@@ -49,6 +50,8 @@ BC 1370-1340|2005-0612|3-2|108-102|6-4 3-6 7-6|25-21 23-25 25-18|68-70-71-69-278
 1023 2045 3067 4089|12 15 18 21 24 27|86 90 75 88 92 95|01 05 12 23 28 33|+1.25 1234.56 -0.75
 138.5 1234.2 5678.9|7111 7905 1342 8451 2485 9313|120 135 1420 1587 1603|192.168.1.100|10@3.50
 100-200-1000|v10.15.7|@john.smith|(02327)1462.53|Intel 8086-8088|电话 2024-01-05|tel 9-12 14-18
+1299 1999 3499 6999元|票价180-380-1080元|¥199 1299 2599|280-580-880-2280-3280元|128/256/1024
+1299/1999/3499/6999|call 01/05/2024|iPhone 5999 6999|手机 1299 1999|5678、6278 9746
 """
 
 
@@ -75,7 +78,9 @@ def test_nothing_is_left_of_them(device, table, stand_in):
 
 def test_figures_stay():
     texts = [text for piece in cases(FIGURES) for text in in_context(piece)]
-    assert not mismatches(texts, to_arrow(masked(from_strings(texts))).to_pylist(), texts)
+    assert not mismatches(
+        texts, to_arrow(masked(screening.screen(from_strings(texts)))).to_pylist(), texts
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,6 +94,14 @@ def test_figures_stay():
         ("6222 0212 3456 7890 100元", "<number> 100 元"),
         ("6222 0212 3456 7890 4111 1111 1111 1111", "<number> <number>"),
         ("电话：6278-9123, Tel. 33 05 5848 5465", "电话 <number> tel <number>"),
+        ("phone number: 6278 9123", "phone number <number>"),
+        ("my phone number is 6278 9123", "my phone number is <number>"),
+        ("电话：6278 9123、6278 9746 / 6278 9747", "电话" + " <number>" * 3),
+        ("Tel: 7500 4230 电话：2034 1231", "tel <number> 电话 <number>"),
+        ("Tel. 030/242 0493", "tel <number>"),
+        ("卡号 6200 4900 9520 8250", "卡号 <number>"),
+        ("138-1234-5678/139-8765-4321元旦", "<number> <number> 元旦"),
+        ("a@b.com。Next c@d.cn。company", "next company"),
         ("AT&amp;T &amp;lt; &lt;b&gt; a@b.com. Next", "at&t lt b next"),
     ],
 )
@@ -128,10 +141,12 @@ def tangled_texts(n_texts, seed):
     gaps = [*"      -----.(—\n\u3000/:,．", ". ", "  ", " - ", " -", ") ", "&nbsp;"]
     words = [*"+好元X@＠é& ", " +", " x", "电话：", "Tel ", "hotel "]
     words += ["ab", ".com", ".cn", "www.", "<b>", "&lt;"]
+    words += [*"。¥、旦", "。com", "a@b", "卡号", "phone no. is ", " or ", " / "]
 
     def chain():
         gap, pieces = rng.choice(gaps), []
         sizes = rng.choice(["344", "4444", "684", "683", "334", "38", "2344", "44", "465", "1334"])
+        sizes = "22222" if rng.random() < 0.05 else sizes
         sizes = [*map(int, sizes)] * (rng.random() < 0.7)
         for size in sizes + rng.choices([1, 2, 3, 3, 4, 4, 4, 5, 7], k=rng.randrange(4)):
             digits = rng.choice(starts) + "".join(rng.choices("0012345678999", k=size))
@@ -147,10 +162,12 @@ def tangled_texts(n_texts, seed):
 
 @pytest.mark.parametrize("window", [5, 1 << 18])
 def test_masking_equals_the_reference(monkeypatch, window):
-    monkeypatch.setattr(scan, "_WINDOW", window)
+    monkeypatch.setattr(screening, "_BLOCK_BYTES", window)
     texts = tangled_texts(1000 if window == 5 else 20_000, seed=window)
     expected = list(map(reference.masked, texts))
-    assert not mismatches(texts, to_arrow(masked(from_strings(texts))).to_pylist(), expected)[:5]
+    assert not mismatches(
+        texts, to_arrow(masked(screening.screen(from_strings(texts)))).to_pylist(), expected
+    )[:5]
     assert 0.2 < sum(map(str.__eq__, texts, expected)) / len(texts) < 0.8
 
 

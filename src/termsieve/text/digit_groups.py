@@ -1,6 +1,6 @@
-"""A stream's characters, one at a time in either direction, with look-alikes folded to ASCII.
+"""Reads groups of digits, the gaps between them and the words beside them, for masking.
 
-Groups of digits, the gaps between them, and what stands beside them.
+Characters are read one at a time in either direction, with look-alikes folded to ASCII.
 """
 
 from typing import NamedTuple
@@ -9,13 +9,16 @@ import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.backends.cpu.jit import i64, inner, loop, u64
-from termsieve.text.scan import read_point
-
-SPACE, HYPHEN, DOT, ZERO, NINE, AT = b" -.09@"
+from termsieve.text.utf8 import DOT, HYPHEN, NINE, SLASH, SPACE, ZERO, read_point
 
 
 def char_set(chars: str) -> Array:
     return np.array(sorted(map(ord, chars)))
+
+
+def word_table(words: str) -> Array:
+    """A row for each word, with its characters from the last to the first, and then zeros."""
+    return np.array([list(map(ord, word[::-1].ljust(12, "\0"))) for word in words.split()])
 
 
 def _folding() -> Array:
@@ -29,8 +32,15 @@ def _folding() -> Array:
 
 _FOLDED = _folding()
 
+# The kinds of gap, as bits.
+BLANK, DASH, POINT, BRACKET, STROKE = 1, 2, 4, 8, 16
 
-@inner
+_LONGEST_GAP = 3
+_BRACKETS, _IN_DATE, _IN_FIGURE = char_set("()[]"), char_set("-./"), char_set("-./:,")
+_UNITS = char_set("%年月日号號点點时時分元块塊万萬亿億")
+
+
+@loop
 def char_at(stream: Array, at: int) -> tuple[int, int]:
     """The character at `at`, and the position after it. The end of a text is -1."""
     if at >= len(stream):
@@ -78,29 +88,19 @@ def is_among(char: int, chars: Array) -> bool:
     return found
 
 
-def word_table(words: str) -> Array:
-    """A row for each word, with its characters from the last to the first, and then zeros."""
-    return np.array([list(map(ord, word[::-1].ljust(12, "\0"))) for word in words.split()])
-
-
 @loop
-def follows(stream: Array, at: int, words: Array) -> bool:
-    """Whether one of a `word_table` ends at `at`, in either case and not in a longer word."""
+def start_of_word(stream: Array, at: int, words: Array) -> int:
+    """Where one of a `word_table` starts that ends at `at`, or -1.
+
+    It may be in either case, but not the end of a longer word.
+    """
     for row in range(len(words)):
-        k, (char, start) = 0, char_before(stream, at)
+        k, start, (char, before) = 0, at, char_before(stream, at)
         while words[row, k] == (char | 0x20 if 0x41 <= char <= 0x5A else char):
-            k, (char, start) = k + 1, char_before(stream, start)
+            k, start, (char, before) = k + 1, before, char_before(stream, before)
         if not words[row, k] and not (is_letter(words[row, k - 1]) and is_letter(char)):
-            return True
-    return False
-
-
-# The kinds of gap, as bits.
-BLANK, DASH, POINT, BRACKET = 1, 2, 4, 8
-
-_LONGEST_GAP = 3
-_BRACKETS, _IN_DATE, _IN_FIGURE = char_set("()[]"), char_set("-./"), char_set("-./:,")
-_UNITS = char_set("%年月日号號点點时時分元块塊万萬亿億")
+            return start
+    return -1
 
 
 class Group(NamedTuple):
@@ -111,7 +111,7 @@ class Group(NamedTuple):
     stop: int
 
 
-@inner
+@loop
 def group_at(stream: Array, at: int) -> Group:
     size = value = zeros = 0
     char, after = char_at(stream, at)
@@ -123,21 +123,21 @@ def group_at(stream: Array, at: int) -> Group:
     return Group(size, value, padded and size > 1, zeros, at)
 
 
-@inner
+@loop
 def gap_at(stream: Array, at: int) -> tuple[int, int]:
     """The kind of gap from `at` to the next group, or 0; and how far the gap goes."""
     kinds = first = last = 0
     for size in range(_LONGEST_GAP + 1):
         char, after = char_at(stream, at)
         if is_digit(char):
-            if kinds & POINT:
-                return (POINT if size == 1 else 0), at
+            if kinds & (POINT | STROKE):
+                return (kinds if size == 1 else 0), at
             if kinds & BRACKET:
                 return BRACKET, at
             is_minus = first == BLANK and last == DASH
             return (DASH if kinds & DASH and not is_minus else BLANK), at
         last = BLANK * (char == SPACE) | DASH * (char == HYPHEN) | POINT * (char == DOT)
-        last |= BRACKET * is_among(char, _BRACKETS)
+        last |= STROKE * (char == SLASH) | BRACKET * is_among(char, _BRACKETS)
         if not last:
             break
         kinds, first, at = kinds | last, first or last, after
@@ -151,7 +151,7 @@ def is_year(group: Group) -> bool:
 
 @loop
 def starts_date(stream: Array, at: int) -> bool:
-    """As 2024-01 and 2024/1 do."""
+    """Whether a year and month are at `at`, as in 2024-01 and 2024/1."""
     year = group_at(stream, at)
     if not is_year(year) or year.value < 1900:
         return False
@@ -177,7 +177,7 @@ def starts_figure(stream: Array, stop: int) -> bool:
 
 @loop
 def size_before(stream: Array, at: int) -> int:
-    """That of the group which only white space parts from `at`, or 0."""
+    """The size of the group which only white space parts from `at`, or 0."""
     n_blanks, size, (char, at) = 0, 0, char_before(stream, at)
     while char == SPACE and n_blanks < _LONGEST_GAP:
         n_blanks, (char, at) = n_blanks + 1, char_before(stream, at)
@@ -188,7 +188,7 @@ def size_before(stream: Array, at: int) -> int:
 
 @loop
 def size_after(stream: Array, stop: int) -> int:
-    """That of the plain group which only white space parts from `stop`, or 0."""
+    """The size of the plain group which only white space parts from `stop`, or 0."""
     kind, at = gap_at(stream, stop)
     if kind != BLANK:
         return 0

@@ -23,9 +23,7 @@ from termsieve.core.texts import (
     POINT_MASK,
     Texts,
 )
-from termsieve.text.scan import write_point
-
-_SPACE = ord(" ")
+from termsieve.text.utf8 import SPACE, write_point
 
 
 def key_table(keys: Array, room: int) -> KeyTable:
@@ -81,7 +79,7 @@ def _intern_terms(
             continue
         word, first = EMPTY_WORD, -1
         for i in range(start, stop):
-            if data[i] == _SPACE and features[term] == BIGRAMS and first < 0:
+            if data[i] == SPACE and features[term] == BIGRAMS and first < 0:
                 word, first = EMPTY_WORD, intern(table, word[0])
             else:
                 word = append_byte(table, word, i64(data[i]))
@@ -126,7 +124,7 @@ def _spell(keys: Array, ids: Array, offsets: Array, out: Array) -> None:
         elif PAIR <= key < LINK:
             gap = _spell_word(keys, keys[key & ID_MASK], out, end) - 1
             if len(out):
-                out[gap] = _SPACE
+                out[gap] = SPACE
             size = end - _spell_word(keys, keys[key >> 30 & ID_MASK], out, gap)
         else:
             size = end - _spell_word(keys, key, out, end)

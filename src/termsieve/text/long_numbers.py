@@ -1,6 +1,7 @@
-"""Which groups of digits are a phone, card or ID number, and not a date, a range or figures.
+"""Decides which groups of digits are a phone, card or ID number, and not a date, range or price.
 
-docs/commands.md lists the forms.
+A cue word before them, such as 电话, settles that they are, and a currency mark that they are not.
+Otherwise their form decides. docs/commands.md lists the forms.
 """
 
 from typing import NamedTuple
@@ -14,15 +15,13 @@ from termsieve.text.digit_groups import (
     BLANK,
     BRACKET,
     DASH,
-    HYPHEN,
     POINT,
-    SPACE,
+    STROKE,
     Group,
     char_at,
     char_before,
     char_set,
     continues_figure,
-    follows,
     gap_at,
     group_at,
     is_among,
@@ -32,10 +31,12 @@ from termsieve.text.digit_groups import (
     passes_luhn,
     size_after,
     size_before,
+    start_of_word,
     starts_date,
     starts_figure,
     word_table,
 )
+from termsieve.text.utf8 import HYPHEN, SPACE
 
 # A *shape* has a hexadecimal digit for the size of each group.
 _CARDS = np.array([0x4444, 0x4443, 0x44441, 0x44442, 0x44443, 0x44444])
@@ -43,10 +44,14 @@ _OTHER_CARDS = np.array([0x464, 0x465, 0x6D])
 # A Chinese ID is a place, a birthday and four digits, of which the last may be an X.
 _IDS = np.array([0x684, 0x683, 0x6444, 0x6443, 0x64224, 0x64223, 0x3384, 0x3383, 0x6C, 0x6B])
 _MOST_DIGITS, _MOST_GROUPS, _ID_DIGITS = 20, 8, 18
-_PHONE_WORDS = word_table(
-    "电话 電話 传真 傳真 热线 熱線 致电 致電 拨打 撥打 tel telephone phone fax call"
+_CUES = word_table(
+    "电话 電話 传真 傳真 热线 熱線 致电 致電 拨打 撥打 手机号 手機號 卡号 卡號 账号 帐号 帳號 "
+    "tel telephone phone fax call card"
 )
-_AFTER_PHONE_WORD = char_set(" :.(+号號码碼是为為")
+_FILLER_WORDS, _FILLER_CHARS = word_table("number no is or"), char_set(" :.(+#/,、号號码碼是为為或")
+_MOST_FILLERS = 12
+_CURRENCY_BEFORE, _CURRENCY_AFTER = char_set("$¥￥€£￡"), char_set("元円€")
+_NOT_YUAN = char_set("旦宵月")  # after 元, these make it a date
 _PLUS, _X = b"+x"
 
 
@@ -71,7 +76,7 @@ class _Chain(NamedTuple):
 
 @inner
 def end_of_number(stream: Array, start: int) -> int:
-    """That of the longest number whose first digit is at `start`, or 0."""
+    """The end of the longest number whose first digit is at `start`, or 0."""
     first = group_at(stream, start)
     if starts_date(stream, start):
         return 0
@@ -91,8 +96,10 @@ def end_of_number(stream: Array, start: int) -> int:
         chain = _extended(chain, gap, group)
         if chain.n_digits >= LONG_NUMBER and _is_number(stream, chain):
             stop, n_digits = group.stop, chain.n_digits
-    stop = _with_its_tail(stream, stop, n_digits) if stop else 0
-    return 0 if stop == start + first.size else stop  # ASCII digits in a row need no masking
+    stop = _end_of_suffix(stream, stop, n_digits) if stop else 0
+    if not stop or stop == start + first.size:  # ASCII digits in a row need no masking
+        return 0
+    return 0 if _is_price(stream, start, stop) and not _follows_cue(stream, start) else stop
 
 
 @inner
@@ -139,8 +146,8 @@ def _has_plus(stream: Array, chain: _Chain) -> bool:
 
 
 @loop
-def _with_its_tail(stream: Array, stop: int, n_digits: int) -> int:
-    """An ID's final X, or whatever more hyphens join on, such as an extension."""
+def _end_of_suffix(stream: Array, stop: int, n_digits: int) -> int:
+    """After an ID's final X, or after further groups with hyphens, such as an extension."""
     if n_digits == _ID_DIGITS - 1:
         char, after = char_at(stream, stop)
         if char in (SPACE, HYPHEN):
@@ -159,8 +166,14 @@ def _with_its_tail(stream: Array, stop: int, n_digits: int) -> int:
 def _is_number(stream: Array, chain: _Chain) -> bool:
     if chain.gaps & POINT and chain.last.size + chain.first.size == chain.n_digits:
         return False
+    if chain.shape == 0x44444 and size_after(stream, chain.last.stop) == 4:
+        return False  # the fifth group may start another card
+    if _fits_cue(chain) and _follows_cue(stream, chain.start):
+        return True
     if _is_round(chain):
         return False
+    if chain.gaps & STROKE:
+        return chain.shape == 0x344 and _is_mobile(stream, chain)
     if _is_card_or_id(stream, chain) or _is_mobile(stream, chain):
         return True
     may_be_rest = chain.first.size <= 2 or chain.first_gap == BLANK or chain.n_digits <= 8
@@ -171,14 +184,50 @@ def _is_number(stream: Array, chain: _Chain) -> bool:
         or _has_area_code(chain)
         or _has_ten_digits(stream, chain)
         or _is_local(chain)
-        or _is_introduced(stream, chain)
         or _is_serial(chain)
     )
 
 
 @inner
+def _fits_cue(chain: _Chain) -> bool:
+    """Whether it has the size of a card or phone number. 9-12 14-18 and 05-01-2024 do not."""
+    if chain.n_digits <= 8 and chain.n_groups >= 3 and chain.first.size <= 2:
+        return False
+    return is_among(chain.shape, _CARDS) or not _is_too_long(chain, chain.n_digits)
+
+
+@loop
+def _follows_cue(stream: Array, at: int) -> bool:
+    """Fillers may come between, as may the earlier numbers of a list, masked by now."""
+    for _ in range(_MOST_FILLERS + 1):
+        if start_of_word(stream, at, _CUES) >= 0:
+            return True
+        n_digits, (char, before) = 0, char_before(stream, at)
+        if is_among(char, _FILLER_CHARS):
+            at = before
+        elif is_digit(char):
+            while is_digit(char):
+                n_digits, at, (char, before) = n_digits + 1, before, char_before(stream, before)
+            if n_digits < LONG_NUMBER:
+                return False
+        else:
+            at = start_of_word(stream, at, _FILLER_WORDS)
+            if at < 0:
+                return False
+    return False
+
+
+@inner
+def _is_price(stream: Array, start: int, stop: int) -> bool:
+    char, after = char_at(stream, stop)
+    if is_among(char, _CURRENCY_AFTER) and not is_among(char_at(stream, after)[0], _NOT_YUAN):
+        return True
+    return is_among(char_before(stream, start)[0], _CURRENCY_BEFORE)
+
+
+@inner
 def _is_spaced(chain: _Chain) -> bool:
-    """As a row of figures is."""
+    """Whether spaces part the groups, as in a row of figures."""
     return chain.gaps & (BLANK | BRACKET) == BLANK
 
 
@@ -190,7 +239,7 @@ def _is_round(chain: _Chain) -> bool:
 
 
 @loop
-def _n_alike_beside(stream: Array, chain: _Chain) -> int:
+def _n_like_neighbours(stream: Array, chain: _Chain) -> int:
     """On how many sides a row goes on with a figure of the same size."""
     if not _is_spaced(chain):
         return 0
@@ -203,11 +252,9 @@ def _is_card_or_id(stream: Array, chain: _Chain) -> bool:
     if is_among(chain.shape, _IDS):
         return True
     if is_among(chain.shape, _OTHER_CARDS):
-        return _n_alike_beside(stream, chain) == 0
+        return _n_like_neighbours(stream, chain) == 0
     if not is_among(chain.shape, _CARDS):
         return False
-    if chain.shape == 0x44444 and size_after(stream, chain.last.stop) == 4:
-        return False  # the fifth group may start another card
     if chain.padded:
         return True
     issued = 2200 <= chain.first.value < 7000  # as the card networks' first digits are
@@ -215,7 +262,7 @@ def _is_card_or_id(stream: Array, chain: _Chain) -> bool:
     if issued and starts_row and passes_luhn(stream, chain.start, chain.last.stop):
         return True
     alike = 4 * chain.most <= (5 if issued else 16) * chain.least
-    return not alike and _n_alike_beside(stream, chain) == 0
+    return not alike and _n_like_neighbours(stream, chain) == 0
 
 
 @inner
@@ -228,7 +275,7 @@ def _is_mobile(stream: Array, chain: _Chain) -> bool:
         head //= 10
     if chain.first.padded or not 13 <= head <= 19 or chain.shape in (0x56, 0x65):
         return False
-    return _n_alike_beside(stream, chain) <= (chain.shape == 0x344)
+    return _n_like_neighbours(stream, chain) <= (chain.shape == 0x344)
 
 
 @inner
@@ -239,12 +286,12 @@ def _is_international(stream: Array, chain: _Chain) -> bool:
         n_digits -= 2
     elif not _has_plus(stream, chain):
         return first.value == 86 and 12 <= n_digits <= 14 and chain.last.size >= 4
-    return n_digits >= 10 and not _goes_too_far(chain, n_digits)
+    return n_digits >= 10 and not _is_too_long(chain, n_digits)
 
 
 @inner
-def _goes_too_far(chain: _Chain, n_digits: int) -> bool:
-    """For a phone number, which was whole before the last group."""
+def _is_too_long(chain: _Chain, n_digits: int) -> bool:
+    """For a phone number: it has over 15 digits, or was complete before the last group."""
     before = n_digits - chain.last.size
     return n_digits > 15 or before >= 13 or (before >= 11 and chain.shape >> 4 & 15 >= 4)
 
@@ -260,15 +307,16 @@ def _has_area_code(chain: _Chain) -> bool:
 
 @inner
 def _has_ten_digits(stream: Array, chain: _Chain) -> bool:
-    """As in North America, and China's service numbers. Or a code in brackets, and eight more."""
+    """North American, French and China's service numbers; or eight digits after (852)."""
     first, shape = chain.first.value, chain.shape
     return (
         shape == 0x334
         or (shape == 0x1334 and first == 1)
         or (shape == 0x343 and first in (400, 800))
         or (shape == 0x433 and first // 10 in (400, 800))
+        or (shape == 0x22222 and chain.first.padded and chain.gaps == chain.first_gap)
         or (shape == 0x344 and chain.first_gap == BRACKET)
-    ) and _n_alike_beside(stream, chain) == 0
+    ) and _n_like_neighbours(stream, chain) == 0
 
 
 @inner
@@ -278,21 +326,6 @@ def _is_local(chain: _Chain) -> bool:
     if chain.shape not in (0x34, 0x44) or chain.gaps != DASH or first.padded or is_year(first):
         return False
     return last.padded or (last.value < first.value and not chain.zeros)
-
-
-@inner
-def _is_introduced(stream: Array, chain: _Chain) -> bool:
-    """By a word such as 电话 or tel."""
-    hours = chain.most < 100 and chain.n_digits < 10
-    if hours or is_year(chain.first) or _goes_too_far(chain, chain.n_digits):
-        return False
-    at = chain.start
-    for _ in range(5):
-        char, before = char_before(stream, at)
-        if not is_among(char, _AFTER_PHONE_WORD):
-            break
-        at = before
-    return follows(stream, at, _PHONE_WORDS)
 
 
 @inner

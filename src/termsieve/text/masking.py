@@ -1,48 +1,94 @@
-"""Where an e-mail address starts and stops.
+"""Masks phone, card and ID numbers and e-mail addresses, on the host for both devices.
 
-The few texts that may have something to mask, found in one quick pass over the raw bytes.
-
-Texts without their phone, card and ID numbers and e-mail addresses, for both devices.
-
-They are sought in the text as it is without markup. A number becomes a row of zeros, which the
-devices count as the placeholder, and an address becomes spaces, as a link does.
+They are sought in the text without its markup. A number becomes a row of zeros, which the devices
+count as the placeholder, and an address becomes spaces, as a link does.
 """
 
 import numpy as np
 from numpy import ndarray as Array
 
-from termsieve.backends.cpu.jit import i64, inner, loop
+from termsieve.backends.cpu.jit import inner, loop
 from termsieve.backends.cpu.jit.simd import SCAN_BYTES, copy_and_find
 from termsieve.core import memory
-from termsieve.core.texts import LONG_NUMBER, Texts
+from termsieve.core.texts import Texts
 from termsieve.text.digit_groups import (
-    AT,
-    DOT,
-    NINE,
-    SPACE,
-    ZERO,
     char_at,
     char_before,
     char_set,
-    follows,
-    gap_at,
-    group_at,
     is_among,
     is_digit,
     is_letter,
-    starts_date,
+    start_of_word,
     word_table,
 )
 from termsieve.text.long_numbers import end_of_number
-from termsieve.text.markup import SPARING_ADDRESSES, stream_of
-from termsieve.text.scan import append, marked_places
+from termsieve.text.markup import SPARING_ADDRESSES, write_stream
+from termsieve.text.screening import (
+    MAY_NEED_MASK,
+    Scratch,
+    Screened,
+    find_candidates,
+    is_short_number,
+)
+from termsieve.text.utf8 import AMP, AT, DOT, LT, SPACE, ZERO, append
 
 _IN_NAME, _IN_LABEL = char_set("._%+-'="), char_set("-_")
-_USUAL_ENDINGS = word_table(".com .cn .net .org .edu .gov")
+_FULL_STOP = ord("。")  # what a Chinese keyboard gives for a dot
+_USUAL_ENDINGS = word_table(".com .cn .net .org .edu .gov 。com 。cn 。net 。org 。edu 。gov")
+_ESCAPED_AMP = np.array(list(b"&amp;"), np.uint8)
+
+
+def masked(screened: Screened) -> Texts:
+    """A text with nothing to mask stays as it is. The others lose their markup too."""
+    texts, flags, found, scratch = screened
+    if not found & MAY_NEED_MASK:
+        return texts
+    stream, spans = memory.empty(texts.stream_size, np.uint8), np.zeros((len(flags), 2), np.int64)
+    if not (size := _mask_texts(texts, flags, scratch, stream, spans)):
+        return texts
+    room = texts.stream_size + len(_ESCAPED_AMP) * np.count_nonzero(stream[:size] == AMP)
+    out, offsets = memory.empty(int(room), np.uint8), np.zeros_like(texts.offsets)
+    _merge(texts, stream, spans, Texts(out, offsets))
+    return Texts(out[: offsets[-1]], offsets)
 
 
 @loop
-def address_at(stream: Array, at: int) -> tuple[int, int]:
+def _mask_texts(texts: Texts, flags: Array, scratch: Scratch, stream: Array, spans: Array) -> int:
+    """Write the texts that change to `stream`, note their `spans` there, and return its size."""
+    n = 0
+    for row in range(len(flags)):
+        if flags[row] & MAY_NEED_MASK:
+            offsets = texts.offsets[row : row + 2]
+            stop = n + write_stream(texts.data, offsets, SPARING_ADDRESSES, stream[n:]) - 1
+            if _mask(stream[n:stop], scratch):
+                spans[row, 0], spans[row, 1], n = n, stop, stop
+    return n
+
+
+@inner
+def _mask(text: Array, scratch: Scratch) -> bool:
+    """Mask one text in place, and say whether it changed."""
+    done = 0
+    for block in range(0, len(text), len(scratch.marks)):
+        for place in scratch.places[: find_candidates(text, block, scratch)]:
+            at = block + place
+            if at < done or is_short_number(text, at):
+                continue
+            char = char_at(text, at)[0]
+            if char == AT:
+                (start, stop), filler = _address_at(text, at), SPACE
+            elif is_digit(char) and not is_digit(char_before(text, at)[0]):
+                start, stop, filler = at, end_of_number(text, at), ZERO
+            else:
+                continue
+            for i in range(start, stop):
+                text[i] = filler
+            done = max(done, stop)
+    return done > 0
+
+
+@loop
+def _address_at(stream: Array, at: int) -> tuple[int, int]:
     """The span of the address whose @ is at `at`. It stops at 0 if there is none.
 
     Han is no part of one, since no space sets it apart. With no name before it, only a domain with
@@ -55,139 +101,36 @@ def address_at(stream: Array, at: int) -> tuple[int, int]:
         if not (is_letter(char) or is_digit(char) or is_among(char, _IN_NAME)):
             break
         start = before
-    return start, (stop if start < at or follows(stream, stop, _USUAL_ENDINGS) else 0)
+    return start, (stop if start < at or _ends_as_usual(stream, stop) else 0)
 
 
-@loop
+@inner
 def _end_of_domain(stream: Array, at: int) -> int:
-    """After the last two or more letters that follow a dot, or 0."""
+    """After the last two or more letters that follow a dot, or 0.
+
+    。 may as well end a sentence, so a domain with one needs a usual ending.
+    """
     stop = n_dots = size = n_letters = 0
+    has_full_stop = False
     while True:
         char, at = char_at(stream, at)
-        if char == DOT and size:
+        if char in (DOT, _FULL_STOP) and size:
             n_dots, size, n_letters = n_dots + 1, 0, 0
+            has_full_stop |= char == _FULL_STOP
         elif is_letter(char) or is_digit(char) or is_among(char, _IN_LABEL):
             size, n_letters = size + 1, n_letters + is_letter(char)
-            if n_dots and size == n_letters >= 2:
+            sure = not has_full_stop or (
+                not is_letter(char_at(stream, at)[0]) and _ends_as_usual(stream, at)
+            )
+            if n_dots and size == n_letters >= 2 and sure:
                 stop = at
         else:
             return stop
 
 
-_AMP, _HASH, _LT, _H, _T, _W = b"&#<htw"
-
-
-def suspects(texts: Texts) -> Array:
-    """Their rows."""
-    data, offsets = texts.trimmed()
-    rows = np.empty(texts.n_texts, np.int64)
-    return rows[: _list_suspects(data, offsets, marked_places(mark_starts, data), rows)]
-
-
-@loop
-def mark_starts(window: Array, marks: Array) -> None:
-    """An @ or a first digit, in either width, or an entity that may stand for one."""
-    for i in range(len(marks)):
-        before, a, b, c = window[i], window[i + 1], window[i + 2], window[i + 3]
-        first = (a >= ZERO) & (a <= NINE) & ((before < ZERO) | (before > NINE))
-        wide = (a == 0xEF) & (b == 0xBC) & ((c >= 0x90) & (c <= 0x99) | (c == 0xA0))
-        marks[i] = first | wide | (a == AT) | (a == _AMP) & (b == _HASH)
-
-
-@loop
-def _list_suspects(data: Array, offsets: Array, places: Array, rows: Array) -> int:
-    n = k = 0
-    for row in range(len(rows)):
-        start, stop = offsets[row], offsets[row + 1]
-        text, at, done = data[start:stop], 0, 0  # a first digit after another text's has no mark
-        while True:
-            if 0 <= done <= at:
-                done = _look_at(text, at)
-            if k == len(places) or places[k] >= stop:
-                break
-            at, k = i64(places[k]) - start, k + 1
-        rows[n] = row
-        n += done < 0
-    return n
-
-
 @inner
-def _look_at(text: Array, at: int) -> int:
-    """How far from `at` there is nothing to mask, or -1 if there may be something."""
-    char, after = char_at(text, at)
-    if not is_digit(char):
-        return -1 if char == AT or (char == _AMP and char_at(text, after)[0] == _HASH) else at
-    start, n_digits, gap = at, 0, 1
-    while gap:
-        group = group_at(text, at)
-        n_digits, (gap, at) = n_digits + group.size, gap_at(text, group.stop)
-        if n_digits >= LONG_NUMBER and group.stop - start > n_digits:  # not ASCII digits alone
-            return start + 1 if starts_date(text, start) else -1
-    return -1 if _may_start_markup(text, at) else group.stop
-
-
-@inner
-def _may_start_markup(text: Array, at: int) -> bool:
-    """A tag, an entity or a link, any of which could be a gap once it is cleaned."""
-    if at + 1 >= len(text):
-        return False
-    first, second = text[at] | 0x20, text[at + 1] | 0x20
-    return text[at] in (_AMP, _LT) or (first == _H and second == _T) or first == second == _W
-
-
-_ESCAPED_AMP = np.array(list(b"&amp;"), np.uint8)
-
-
-def masked(texts: Texts) -> Texts:
-    """A text with nothing to mask stays as it is. The others lose their markup too."""
-    rows = suspects(texts)
-    if not len(rows):
-        return texts
-    sizes = texts.offsets[rows + 1] - texts.offsets[rows]
-    few = Texts(memory.empty(sizes.sum(), np.uint8), np.append(0, sizes.cumsum()))
-    _gather(texts, rows, few.data)
-    stream, ends = stream_of(few, SPARING_ADDRESSES)
-    del few
-    changed = np.zeros(len(rows), np.bool_)
-    if not _mask(stream, marked_places(mark_starts, stream), ends, changed):
-        return texts
-    spans = np.zeros((texts.n_texts, 2), np.int64)
-    spans[rows[changed]] = np.column_stack([np.append(0, ends[:-1] + 1), ends])[changed]
-    room = texts.stream_size + len(_ESCAPED_AMP) * np.count_nonzero(stream == _AMP)
-    out, offsets = memory.empty(int(room), np.uint8), np.zeros_like(texts.offsets)
-    _merge(texts, stream, spans, Texts(out, offsets))
-    return Texts(out[: offsets[-1]], offsets)
-
-
-@loop
-def _gather(texts: Texts, rows: Array, out: Array) -> None:
-    n = 0
-    for row in rows:
-        n = append(texts.data[texts.offsets[row] : texts.offsets[row + 1]], out, n)
-
-
-@loop
-def _mask(stream: Array, places: Array, ends: Array, changed: Array) -> bool:
-    """Mask in place, note which texts changed, and say whether any did."""
-    done, text, any_changed = 0, 0, False
-    for place in places:
-        at = i64(place)
-        if at < done:
-            continue
-        char = char_at(stream, at)[0]
-        if char == AT:
-            (start, stop), filler = address_at(stream, at), SPACE
-        elif is_digit(char) and not is_digit(char_before(stream, at)[0]):
-            start, stop, filler = at, end_of_number(stream, at), ZERO
-        else:
-            continue
-        if stop:
-            for i in range(start, stop):
-                stream[i] = filler
-            while ends[text] < at:
-                text += 1
-            changed[text], any_changed, done = True, True, stop
-    return any_changed
+def _ends_as_usual(stream: Array, stop: int) -> bool:
+    return start_of_word(stream, stop, _USUAL_ENDINGS) >= 0
 
 
 @loop
@@ -208,14 +151,14 @@ def _append_escaped(piece: Array, out: Array, n: int) -> int:
     i = 0
     while i < len(piece):
         if i + SCAN_BYTES <= len(piece):
-            copied = copy_and_find(piece, i, out, n, (_AMP, _LT))
+            copied = copy_and_find(piece, i, out, n, (AMP, LT))
             i, n = i + copied, n + copied
             if copied == SCAN_BYTES:
                 continue
-        if piece[i] == _AMP:
+        if piece[i] == AMP:
             n = append(_ESCAPED_AMP, out, n)
         else:
-            out[n] = SPACE if piece[i] == _LT else piece[i]
+            out[n] = SPACE if piece[i] == LT else piece[i]
             n += 1
         i += 1
     return n

@@ -1,8 +1,8 @@
-"""Changes to raw texts, made on the host before either device counts them.
+"""Rewrites raw texts on the host, before either device counts them.
 
-The feature `lead`: a long text's openings are put before it, so that their terms count again.
-
-News and descriptions say first what they are about. This runs on the host for both devices.
+`Rewriting` applies the steps that the options choose. `with_openings` then makes the feature
+`lead`: it puts a long text's openings before it, so that their terms count again, since news and
+descriptions say first what they are about.
 """
 
 import re
@@ -22,10 +22,11 @@ from termsieve.core import memory
 from termsieve.core.errors import TermsieveError
 from termsieve.core.texts import END_BYTE, Texts
 from termsieve.io.arrow import compute, from_arrow, from_strings, strings, to_arrow, within_limit
-from termsieve.text.characters import FULL_WIDTH, INVISIBLE, as_seen
+from termsieve.text.characters import FULL_WIDTH, INVISIBLE
 from termsieve.text.markup import stream_of
 from termsieve.text.masking import masked
-from termsieve.text.scan import append
+from termsieve.text.screening import as_seen, screen
+from termsieve.text.utf8 import SPACE, append
 
 _WRAPPED_HAN = r"(\p{Han})[ \t]*\r?\n(\p{Han})"  # an indent or a blank line starts a paragraph
 _HYPHENATED = r"([A-Za-z])-[ \t]*\r?\n[ \t]*([a-z])"
@@ -36,6 +37,14 @@ _LONGEST_WORD = 50
 _PATTERN_PART = re.compile(r"\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]])*\]|.", re.DOTALL)
 
 Patterns = str | Sequence[str] | None
+
+LEAD = "lead"
+_OPENINGS = (50, 150, 450)  # in bytes, which carry about as much in Chinese as in English
+_PARTS = 4  # an opening counts only in a text over so many times as long
+_SHORT, _ENOUGH = _PARTS * _OPENINGS[0], _PARTS * _OPENINGS[-1] + 1
+# The devices strip markup from the openings once more, so what could start any is made a blank.
+_BLANK = np.array([byte <= SPACE or byte in b"<&" for byte in range(256)])
+_IN_WORD = np.array([bytes([byte]).isalnum() or 0xC2 <= byte < 0xE0 for byte in range(256)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +82,8 @@ class Rewriting:
     def rewritten(self, texts: Texts) -> Texts:
         """The same texts in the same order."""
         within_limit(texts, 3 if self.stem or self.simplify else 1)
-        texts = as_seen(texts, compose=self.mask)
+        seen = as_seen(texts, compose=self.mask)
+        texts = seen.texts
         for pattern in self.strip or ():
             texts = _replace(texts, _visible_pattern(pattern), "")
         if self.join_lines:
@@ -81,7 +91,7 @@ class Rewriting:
             for pattern in (_HYPHENATED, _WRAPPED_HAN, _WRAPPED_HAN):
                 texts = _replace(texts, pattern, r"\1\2")
         if self.mask:
-            texts = masked(texts)
+            texts = masked(seen if texts is seen.texts else screen(texts))
         if self.simplify or self.stem:
             # Markup goes first, or <table> would become <tabl>. The devices strip it once more,
             # so what is left is escaped.
@@ -154,18 +164,6 @@ def _stem_word(word: str, stemmer: Any) -> str:
     return "".join(old if old.lower() == new else new for old, new in zip(word, stem, strict=False))
 
 
-LEAD = "lead"
-
-_OPENINGS = (50, 150, 450)  # in bytes, which carry about as much in Chinese as in English
-_PARTS = 4  # an opening counts only in a text over so many times as long
-_SHORT, _ENOUGH = _PARTS * _OPENINGS[0], _PARTS * _OPENINGS[-1] + 1
-
-_SPACE = ord(" ")
-# The devices strip markup from the openings once more, so what could start any is made a blank.
-_BLANK = np.array([byte <= _SPACE or byte in b"<&" for byte in range(256)])
-_IN_WORD = np.array([bytes([byte]).isalnum() or 0xC2 <= byte < 0xE0 for byte in range(256)])
-
-
 def with_openings(texts: Texts, *, apart: bool = False) -> Texts:
     """With `apart`, each text's openings are a text of their own, which may be empty."""
     if len(texts.data) <= _SHORT or np.diff(texts.offsets).max(initial=0) <= _SHORT:
@@ -173,12 +171,12 @@ def with_openings(texts: Texts, *, apart: bool = False) -> Texts:
     stream, ends = stream_of(texts)
     room = texts.stream_size * 3 // 2  # the openings are less than half of a text
     data, offsets = memory.empty(room, np.uint8), np.zeros(2 * texts.n_texts + 1, np.int64)
-    _write(texts.data, texts.offsets, stream, ends, data, offsets)
+    _write_openings(texts.data, texts.offsets, stream, ends, data, offsets)
     return Texts(data[: offsets[-1]], offsets if apart else offsets[::2].copy())
 
 
 @loop
-def _write(
+def _write_openings(
     data: Array, offsets: Array, stream: Array, ends: Array, out: Array, out_offsets: Array
 ) -> None:
     n = start = 0
@@ -187,8 +185,8 @@ def _write(
         length = _squeeze(cleaned)
         for size in _OPENINGS:
             if length > _PARTS * size:
-                n = append(cleaned[: _cut(cleaned, size)], out, n)
-                out[n] = _SPACE
+                n = append(cleaned[: _word_boundary(cleaned, size)], out, n)
+                out[n] = SPACE
                 n += 1
         out_offsets[2 * text + 1] = n
         n = out_offsets[2 * text + 2] = append(data[offsets[text] : offsets[text + 1]], out, n)
@@ -204,7 +202,7 @@ def _squeeze(text: Array) -> int:
             after_blank = n > 0
             continue
         if after_blank:
-            text[n] = _SPACE
+            text[n] = SPACE
             n, after_blank = n + 1, False
         text[n] = byte
         n += 1
@@ -214,7 +212,7 @@ def _squeeze(text: Array) -> int:
 
 
 @inner
-def _cut(text: Array, size: int) -> int:
+def _word_boundary(text: Array, size: int) -> int:
     """The last place up to `size` that is inside no character, and no word of an alphabet."""
     cut = _character_at(text, size)
     while cut and _IN_WORD[text[cut]] and _IN_WORD[text[_character_at(text, cut - 1)]]:

@@ -26,8 +26,8 @@ from termsieve.core.texts import (
     TextRules,
 )
 from termsieve.text.keys import EMPTY_WORD, append_byte
-from termsieve.text.scan import encode
 from termsieve.text.tokens import Workspace
+from termsieve.text.utf8 import encode
 
 ROW_END = -3
 NOT_CACHED = -4

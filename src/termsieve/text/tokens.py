@@ -1,8 +1,7 @@
-"""Texts to chars and tokens, in arrays that one thread uses again and again.
+"""Runs the segmenter over texts, in arrays that each thread reuses.
 
-Tokens as strings, for people to read.
-
-Segmentation for its own sake: jieba's tokens, with nothing cleaned, folded or dropped.
+`segment` and `with_spaces` give jieba's tokens as they are, with nothing cleaned, folded or
+dropped. Counting calls the same loops, `read_chars` and `find_tokens`, on cleaned text.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,12 +20,14 @@ from termsieve.io.arrow import as_texts, compute, to_arrow, to_numpy
 from termsieve.text.characters import raw_text_table
 from termsieve.text.lexicon import WordSource, lines_of, load_lexicon, parse_entries
 from termsieve.text.markup import write_stream
-from termsieve.text.scan import PADDING, decode
 from termsieve.text.segmenter import Scratch, cut
+from termsieve.text.utf8 import PADDING, SPACE, decode
 
 PIECE_BYTES = 1 << 18  # a thread's share at a time: long enough to hide Python
 LONG_BYTES = 1 << 20  # a piece of more holds a long text, whose arrays must keep to the cap
 _RUN_BYTES = 1 << 12  # a loop's share at a time: short enough to leave the cache to the tables
+_SHARING_BYTES = 2 << 20  # within so much text, equal tokens are one string
+_CR, _LF = b"\r\n"
 
 
 class Workspace(NamedTuple):
@@ -51,114 +52,6 @@ class Workspace(NamedTuple):
 def allocator(stream_size: int) -> Callable[[int, Any], Array]:
     """For arrays with room for so much text, of which short texts touch only the start."""
     return np.empty if stream_size <= LONG_BYTES else memory.empty
-
-
-@inner
-def next_run(texts: Texts, first: int) -> Texts:
-    """A few texts from `first` on, and at least one."""
-    offsets, stop = texts.offsets, first + 1
-    while stop + 1 < len(offsets) and offsets[stop] - offsets[first] + stop - first < _RUN_BYTES:
-        stop += 1
-    return Texts(texts.data, offsets[first : stop + 1])
-
-
-@loop
-def read_chars(
-    texts: Texts, char_table: Array, lexicon: Lexicon, verbatim: bool, work: Workspace
-) -> int:
-    """Fill the chars and codes, with a TEXT_END char after each text, and count them.
-
-    Unless `verbatim`, raw text loses its markup, and a row of separators becomes one.
-    """
-    strip = not verbatim and len(lexicon.trie) > 0
-    size = write_stream(texts.data, texts.offsets, strip, work.stream)
-    return decode(work.stream, size, char_table, lexicon.codes, verbatim, work.chars, work.codes)
-
-
-@loop
-def find_tokens(lexicon: Lexicon, n_chars: int, work: Workspace) -> int:
-    """Fill the starts and slots, and return the number of tokens."""
-    chars, starts, slots = work.chars[:n_chars], work.starts, work.slots
-    if len(lexicon.trie):
-        n = cut(lexicon, chars, work.codes[:n_chars], work.scratch, starts, slots)
-    else:
-        n = before = 0
-        for i in range(n_chars):
-            starts[u64(n)], slots[u64(n)] = i, ROOT
-            n += chars[i] & before & WORDLIKE == 0
-            before = i64(chars[i])
-    starts[n] = n_chars
-    return n
-
-
-_CR, _LF, _SPACE = b"\r\n "
-
-
-@inner
-def _token_offsets(texts: Texts, marks: Array, tokens: Array, rows: Array, n: int) -> int:
-    """Turn marks on chars into offsets of tokens, after `n` others. As in jieba, CR LF is one."""
-    data, offsets = texts
-    char = 0
-    for text in range(len(offsets) - 1):
-        rows[text], before = n, 0
-        for i in range(offsets[text], offsets[text + 1]):
-            byte = i64(data[u64(i)])
-            leads = byte & 0xC0 != 0x80
-            tokens[u64(n)] = i
-            n += leads & marks[u64(char)] & ((byte != _LF) | (before != _CR))
-            char, before = char + leads, byte
-        char += 1
-    return n
-
-
-@loop
-def _tokenize(
-    texts: Texts, char_table: Array, lexicon: Lexicon, work: Workspace, tokens: Array, rows: Array
-) -> int:
-    n, first, marks = 0, i64(0), work.scratch.marks
-    while first < len(rows) - 1:
-        run = next_run(texts, first)
-        n_chars = read_chars(run, char_table, lexicon, True, work)
-        n_tokens = find_tokens(lexicon, n_chars, work)
-        for i in range(n_chars):
-            marks[i] = 0
-        for start in work.starts[:n_tokens]:
-            marks[start] = 1
-        n = _token_offsets(run, marks, tokens, rows[first:], n)
-        first += len(run.offsets) - 1
-    rows[first], tokens[n] = n, texts.offsets[first]
-    return n
-
-
-def tokenize(texts: Texts, char_table: Array, lexicon: Lexicon) -> tuple[Texts, Array]:
-    """The tokens of all texts, as views of their bytes, and where each text's tokens start."""
-    work = Workspace.for_bytes(texts.stream_size)
-    offsets, rows = np.empty(texts.stream_size + 1, np.int64), np.empty_like(texts.offsets)
-    n = _tokenize(texts, char_table, lexicon, work, offsets, rows)
-    return Texts(texts.data, offsets[: n + 1]), rows
-
-
-@loop
-def _join(data: Array, tokens: Array, rows: Array, out: Array, ends: Array) -> None:
-    n = 0
-    for row in range(len(rows) - 1):
-        for token in range(rows[row], rows[row + 1]):
-            out[n] = _SPACE
-            n += token > rows[row]
-            for i in range(tokens[token], tokens[token + 1]):
-                out[u64(n)] = data[u64(i)]
-                n += 1
-        ends[row] = n
-
-
-def join_tokens(tokens: Texts, rows: Array) -> Texts:
-    """Each text's tokens, with a space between them."""
-    out, offsets = np.empty(tokens.stream_size, np.uint8), np.zeros(len(rows), np.int64)
-    _join(tokens.data, tokens.offsets, rows, out, offsets[1:])
-    return Texts(out[: offsets[-1]], offsets)
-
-
-_SHARING_BYTES = 2 << 20  # within so much text, equal tokens are one string
 
 
 def segment(texts: Any, *, user_dict: WordSource | None = None) -> list[list[str]]:
@@ -192,3 +85,105 @@ def with_spaces(texts: Texts, lexicon: Lexicon) -> Iterator[Texts]:
 
 def exact_lexicon(user_dict: WordSource | None) -> Lexicon:
     return load_lexicon(() if user_dict is None else parse_entries(lines_of(user_dict)), fold=False)
+
+
+def tokenize(texts: Texts, char_table: Array, lexicon: Lexicon) -> tuple[Texts, Array]:
+    """The tokens of all texts, as views of their bytes, and where each text's tokens start."""
+    work = Workspace.for_bytes(texts.stream_size)
+    offsets, rows = np.empty(texts.stream_size + 1, np.int64), np.empty_like(texts.offsets)
+    n = _tokenize(texts, char_table, lexicon, work, offsets, rows)
+    return Texts(texts.data, offsets[: n + 1]), rows
+
+
+def join_tokens(tokens: Texts, rows: Array) -> Texts:
+    """Each text's tokens, with a space between them."""
+    out, offsets = np.empty(tokens.stream_size, np.uint8), np.zeros(len(rows), np.int64)
+    _join(tokens.data, tokens.offsets, rows, out, offsets[1:])
+    return Texts(out[: offsets[-1]], offsets)
+
+
+@inner
+def next_run(texts: Texts, first: int) -> Texts:
+    """A few texts from `first` on, and at least one."""
+    offsets, stop = texts.offsets, first + 1
+    while stop + 1 < len(offsets) and offsets[stop] - offsets[first] + stop - first < _RUN_BYTES:
+        stop += 1
+    return Texts(texts.data, offsets[first : stop + 1])
+
+
+@loop
+def read_chars(
+    texts: Texts, char_table: Array, lexicon: Lexicon, verbatim: bool, work: Workspace
+) -> int:
+    """Fill the chars and codes, with a TEXT_END char after each text, and count them.
+
+    Unless `verbatim`, raw text loses its markup, and a row of separators becomes one.
+    """
+    strip = not verbatim and len(lexicon.trie) > 0
+    size = write_stream(texts.data, texts.offsets, i64(strip), work.stream)
+    return decode(work.stream, size, char_table, lexicon.codes, verbatim, work.chars, work.codes)
+
+
+@loop
+def find_tokens(lexicon: Lexicon, n_chars: int, work: Workspace) -> int:
+    """Fill the starts and slots, and return the number of tokens."""
+    chars, starts, slots = work.chars[:n_chars], work.starts, work.slots
+    if len(lexicon.trie):
+        n = cut(lexicon, chars, work.codes[:n_chars], work.scratch, starts, slots)
+    else:
+        n = before = 0
+        for i in range(n_chars):
+            starts[u64(n)], slots[u64(n)] = i, ROOT
+            n += chars[i] & before & WORDLIKE == 0
+            before = i64(chars[i])
+    starts[n] = n_chars
+    return n
+
+
+@loop
+def _tokenize(
+    texts: Texts, char_table: Array, lexicon: Lexicon, work: Workspace, tokens: Array, rows: Array
+) -> int:
+    n, first, marks = 0, i64(0), work.scratch.marks
+    while first < len(rows) - 1:
+        run = next_run(texts, first)
+        n_chars = read_chars(run, char_table, lexicon, True, work)
+        n_tokens = find_tokens(lexicon, n_chars, work)
+        for i in range(n_chars):
+            marks[i] = 0
+        for start in work.starts[:n_tokens]:
+            marks[start] = 1
+        n = _token_offsets(run, marks, tokens, rows[first:], n)
+        first += len(run.offsets) - 1
+    rows[first], tokens[n] = n, texts.offsets[first]
+    return n
+
+
+@inner
+def _token_offsets(texts: Texts, marks: Array, tokens: Array, rows: Array, n: int) -> int:
+    """Turn marks on chars into offsets of tokens, after `n` others. As in jieba, CR LF is one."""
+    data, offsets = texts
+    char = 0
+    for text in range(len(offsets) - 1):
+        rows[text], before = n, 0
+        for i in range(offsets[text], offsets[text + 1]):
+            byte = i64(data[u64(i)])
+            leads = byte & 0xC0 != 0x80
+            tokens[u64(n)] = i
+            n += leads & marks[u64(char)] & ((byte != _LF) | (before != _CR))
+            char, before = char + leads, byte
+        char += 1
+    return n
+
+
+@loop
+def _join(data: Array, tokens: Array, rows: Array, out: Array, ends: Array) -> None:
+    n = 0
+    for row in range(len(rows) - 1):
+        for token in range(rows[row], rows[row + 1]):
+            out[n] = SPACE
+            n += token > rows[row]
+            for i in range(tokens[token], tokens[token + 1]):
+                out[u64(n)] = data[u64(i)]
+                n += 1
+        ends[row] = n

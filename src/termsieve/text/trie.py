@@ -33,12 +33,26 @@ def node_of(trie: Array, codes: Array, start: int, stop: int) -> int:
     return node
 
 
-@inner
-def _window(bits: Array, at: int) -> int:
-    packed = 0
-    for k in range(8):
-        packed |= i64(bits[(at >> 3) + k]) << 8 * k
-    return packed >> (at & 7)
+def build_trie(parents: Array, labels: Array, payloads: Array, n_codes: int) -> Array:
+    """The double array of a trie whose first `n_codes` nodes are the root's children, by code.
+
+    `parents` and `labels` describe the nodes after those; `payloads` has the bits of all nodes.
+    """
+    by_parent = np.lexsort((labels, parents))
+    n_children = np.bincount(parents, minlength=len(payloads))
+    first = np.concatenate([[0], np.cumsum(n_children)])
+    order = np.argsort(-n_children, kind="stable")[: np.count_nonzero(n_children)]
+    full, used = np.zeros((2, (_MAX_BASE + n_codes) // 8 + 2 * _SPAN), np.uint8)
+    full[: (ROOT + n_codes) // 8 + 1] = 0xFF
+    bases = np.zeros(len(payloads), np.int64)
+    if not _place(first, labels[by_parent], order, full, used, bases):
+        raise TermsieveError("The user dictionary is too large. Keep it under 5 million words.")
+
+    slots = np.concatenate([ROOT + np.arange(n_codes), bases[parents] + labels])
+    node_labels = np.concatenate([[LABEL_MASK], np.arange(1, n_codes), labels])
+    trie = np.full(max(ROOT, bases.max()) + n_codes, LABEL_MASK, np.int64)
+    trie[slots] = bases << BASE_SHIFT | payloads | node_labels
+    return trie
 
 
 @loop
@@ -79,23 +93,9 @@ def _place(
     return True
 
 
-def build_trie(parents: Array, labels: Array, payloads: Array, n_codes: int) -> Array:
-    """The double array of a trie whose first `n_codes` nodes are the root's children, by code.
-
-    `parents` and `labels` describe the nodes after those; `payloads` has the bits of all nodes.
-    """
-    by_parent = np.lexsort((labels, parents))
-    n_children = np.bincount(parents, minlength=len(payloads))
-    first = np.concatenate([[0], np.cumsum(n_children)])
-    order = np.argsort(-n_children, kind="stable")[: np.count_nonzero(n_children)]
-    full, used = np.zeros((2, (_MAX_BASE + n_codes) // 8 + 2 * _SPAN), np.uint8)
-    full[: (ROOT + n_codes) // 8 + 1] = 0xFF
-    bases = np.zeros(len(payloads), np.int64)
-    if not _place(first, labels[by_parent], order, full, used, bases):
-        raise TermsieveError("The user dictionary is too large. Keep it under 5 million words.")
-
-    slots = np.concatenate([ROOT + np.arange(n_codes), bases[parents] + labels])
-    node_labels = np.concatenate([[LABEL_MASK], np.arange(1, n_codes), labels])
-    trie = np.full(max(ROOT, bases.max()) + n_codes, LABEL_MASK, np.int64)
-    trie[slots] = bases << BASE_SHIFT | payloads | node_labels
-    return trie
+@inner
+def _window(bits: Array, at: int) -> int:
+    packed = 0
+    for k in range(8):
+        packed |= i64(bits[(at >> 3) + k]) << 8 * k
+    return packed >> (at & 7)

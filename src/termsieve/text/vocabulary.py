@@ -1,6 +1,6 @@
-"""Terms as people read them, and as devices count them.
+"""`Vocabulary`, the integer keys that devices count, and `Terms`, their spellings.
 
-Sorts strings by their bytes, without making an object of each.
+Terms are sorted by their bytes, without making a Python object of each.
 """
 
 from dataclasses import dataclass
@@ -79,15 +79,6 @@ def _features(keys: np.ndarray) -> np.ndarray:
     return kinds[np.searchsorted([GRAM, PAIR, LINK], keys, "right")]
 
 
-@loop
-def _digits(data: Array, offsets: Array, texts: Array, depth: int, width: int, out: Array) -> None:
-    """Append to each of `out` the next `width` bytes of its text, as a big-endian number."""
-    for i in range(len(texts)):
-        start, stop = offsets[texts[i]] + depth, offsets[texts[i] + 1]
-        for at in range(start, start + width):
-            out[i] = out[i] << 8 | (data[at] if at < stop else 0)
-
-
 def sort_texts(texts: Texts, tie_break: Array) -> Array:
     """The positions that sort texts that hold no NUL. Equal texts go by `tie_break`.
 
@@ -98,7 +89,7 @@ def sort_texts(texts: Texts, tie_break: Array) -> Array:
     tied, keys, depth = np.arange(len(order)), np.zeros(len(order), np.int64), 0
     while len(tied) and depth < sizes[order[tied]].max():
         width = (63 - int(keys[-1]).bit_length()) // 8
-        _digits(texts.data, texts.offsets, order[tied], depth, width, keys)
+        _append_bytes(texts.data, texts.offsets, order[tied], depth, width, keys)
         by_key = np.argsort(keys, kind="stable")
         order[tied], keys = order[tied][by_key], keys[by_key]
         same = np.concatenate([[False], keys[1:] == keys[:-1], [False]])
@@ -106,3 +97,14 @@ def sort_texts(texts: Texts, tie_break: Array) -> Array:
         tied, keys = tied[still], np.cumsum(~same[:-1][still])
         depth += width
     return order
+
+
+@loop
+def _append_bytes(
+    data: Array, offsets: Array, texts: Array, depth: int, width: int, out: Array
+) -> None:
+    """Append to each of `out` the next `width` bytes of its text, as a big-endian number."""
+    for i in range(len(texts)):
+        start, stop = offsets[texts[i]] + depth, offsets[texts[i] + 1]
+        for at in range(start, start + width):
+            out[i] = out[i] << 8 | (data[at] if at < stop else 0)
