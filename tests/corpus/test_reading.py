@@ -93,6 +93,8 @@ ENGLISH = ["I will call you when I get home from work", "Net sales rose in the t
         ("cp1252", "Pöyry"),
         ("cp1252", "café"),
         ("cp1252", "£5"),
+        ("cp1252", "déjà Größe"),
+        ("cp1252", "å£900"),
     ],
 )
 def test_a_little_of_a_legacy_encoding_among_english(save, encoding, rare, n_rows, newline):
@@ -215,6 +217,7 @@ def test_json_values_stay_as_typed(save):
         ("a.csv", 'label,text\na,b\nc,"open\nd,e\n', "line 3: a quote"),
         ("a.csv", 'label,text\na,"open\nb,"closed"\n', "line 2: a quote"),
         ("a.csv", "", "is empty"),
+        ("a.csv", "label\n" + "good\nbad\n" * 10, "has one column"),
         ("a.tsv", "good\tnice\nbad\tawful\n", "has no header. No column looks like labels"),
         ("a.txt", "__label__a x\n__label__a __label__b y\n", "row 2: .* is several labels"),
         ("a.jsonl", JSONL + "{oops}\n", "line 4: bad JSON"),

@@ -96,11 +96,19 @@ def _sample(data: bytes) -> bytes:
     if b"\0" in data or not (first := _STRETCH.search(data)):  # UTF-16 or ISO-2022
         return data
     data = data[max(first.start() - _LEAD_IN, 0) :][:_SAMPLE_BYTES]
-    stretches = _STRETCH.findall(data)
-    sizes = [len(one) - len(one.translate(None, _HIGH_BYTES)) for one in stretches]
-    if sizes.count(1) <= 0.1 * sum(sizes):
+    stretches, n_accents = [], 0
+    for found in _STRETCH.finditer(data):
+        stretches.append(found[0])
+        size, touching = _n_high(found[0]), data[max(found.start() - 1, 0) : found.end()]
+        if size == 1 or (size <= 3 and re.search(rb"\w", touching)):  # as in déjà
+            n_accents += size
+    if n_accents <= _n_high(data) / 3:
         return b"\n".join(dict.fromkeys(stretches))
     return b" ".join(dict.fromkeys(_WORD.findall(data)))
+
+
+def _n_high(data: bytes) -> int:
+    return len(data) - len(data.translate(None, _HIGH_BYTES))
 
 
 def sure_encoding(detected: tuple[float, str | None], name: str) -> str:

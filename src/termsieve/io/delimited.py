@@ -53,7 +53,7 @@ def _refuse_wrong_cut(lines: list[str], request: Request, header: Header) -> Non
             f"{request.name} has no {request.delimiter!r} between cells. Check --delimiter."
         )
     if columns.labelled and (lone or not (columns.chosen or table.likely_labels())):
-        words = [line.split(maxsplit=1)[0] for line in lines if line.strip()]
+        words = [line.split(maxsplit=1)[0] for line in lines if " " in line.strip()]
         if len(words) >= 5 * len(set(words)) > 5:
             raise TermsieveError(
                 f"{request.name} seems to start each line with its label, such as "
