@@ -8,8 +8,10 @@ import reference
 from examples import TRAIN_TEXTS, USER_DICT, counted, shuffled_texts
 
 import termsieve
+from termsieve.core.texts import Texts
 from termsieve.io.arrow import from_strings, to_arrow
 from termsieve.text.screening import as_seen
+from termsieve.text.settings import TextSettings
 
 ALL = "words+chars+bigrams+lead"
 UNSEEN = [*"\u200b\u200c\u200d\u2060\ufeff\xad\u200e\u202e\u2066\u061c\ufe0f\u034f\u3164\u180e"]
@@ -77,3 +79,12 @@ def test_segment_and_segmented_text_keep_them(device):
         assert termsieve.segment(texts) == list(map(lcut, texts))
     options = {"segmented": True, "stop_words": ["c\u200b"]}
     assert counted(["a\u200bb c c\u200b"], device, **options) == [{"a\u200bb": 1, "c": 1}]
+
+
+def test_a_view_of_texts_is_rewritten_as_its_copy_is():
+    texts = ["e\u0301\u200b", "a", "138-1234-\u200b5678", "b", "e\u0301 a@b.cn", "c", "e\u0301"]
+    data, offsets = from_strings(texts)
+    for start, stop in ((1, 4), (3, 6), (1, 6)):
+        found = TextSettings().rewritten(Texts(data, offsets[start : stop + 1]))
+        expected = ["", "a", "0" * 13, "b", "\xe9" + " " * 7, "c"][start:stop]
+        assert to_arrow(found).to_pylist() == expected

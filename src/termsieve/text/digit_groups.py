@@ -35,7 +35,7 @@ _FOLDED = _folding()
 # The kinds of gap, as bits.
 BLANK, DASH, POINT, BRACKET, STROKE = 1, 2, 4, 8, 16
 
-_LONGEST_GAP = 3
+LONGEST_GAP = 3
 _BRACKETS, _IN_DATE, _IN_FIGURE = char_set("()[]"), char_set("-./"), char_set("-./:,")
 _UNITS = char_set("%年月日号號点點时時分元块塊万萬亿億")
 
@@ -127,7 +127,7 @@ def group_at(stream: Array, at: int) -> Group:
 def gap_at(stream: Array, at: int) -> tuple[int, int]:
     """The kind of gap from `at` to the next group, or 0; and how far the gap goes."""
     kinds = first = last = 0
-    for size in range(_LONGEST_GAP + 1):
+    for size in range(LONGEST_GAP + 1):
         char, after = char_at(stream, at)
         if is_digit(char):
             if kinds & (POINT | STROKE):
@@ -179,7 +179,7 @@ def starts_figure(stream: Array, stop: int) -> bool:
 def size_before(stream: Array, at: int) -> int:
     """The size of the group which only white space parts from `at`, or 0."""
     n_blanks, size, (char, at) = 0, 0, char_before(stream, at)
-    while char == SPACE and n_blanks < _LONGEST_GAP:
+    while char == SPACE and n_blanks < LONGEST_GAP:
         n_blanks, (char, at) = n_blanks + 1, char_before(stream, at)
     while is_digit(char):
         size, (char, at) = size + 1, char_before(stream, at)

@@ -44,7 +44,7 @@ def masked(screened: Screened) -> Texts:
     if not found & MAY_NEED_MASK:
         return texts
     stream, spans = memory.empty(texts.stream_size, np.uint8), np.zeros((len(flags), 2), np.int64)
-    if not (size := _mask_texts(texts, flags, scratch, stream, spans)):
+    if not (size := _mask(texts, flags, scratch, stream, spans)):
         return texts
     room = texts.stream_size + len(_ESCAPED_AMP) * np.count_nonzero(stream[:size] == AMP)
     out, offsets = memory.empty(int(room), np.uint8), np.zeros_like(texts.offsets)
@@ -53,38 +53,32 @@ def masked(screened: Screened) -> Texts:
 
 
 @loop
-def _mask_texts(texts: Texts, flags: Array, scratch: Scratch, stream: Array, spans: Array) -> int:
+def _mask(texts: Texts, flags: Array, scratch: Scratch, stream: Array, spans: Array) -> int:
     """Write the texts that change to `stream`, note their `spans` there, and return its size."""
     n = 0
     for row in range(len(flags)):
-        if flags[row] & MAY_NEED_MASK:
-            offsets = texts.offsets[row : row + 2]
-            stop = n + write_stream(texts.data, offsets, SPARING_ADDRESSES, stream[n:]) - 1
-            if _mask(stream[n:stop], scratch):
-                spans[row, 0], spans[row, 1], n = n, stop, stop
+        if not flags[row] & MAY_NEED_MASK:
+            continue
+        size = write_stream(texts.data, texts.offsets[row : row + 2], SPARING_ADDRESSES, stream[n:])
+        text, done = stream[n : n + size - 1], 0
+        for block in range(0, len(text), len(scratch.marks)):
+            for place in scratch.places[: find_candidates(text, block, scratch)]:
+                at = block + place
+                if at < done or is_short_number(text, at):
+                    continue
+                char = char_at(text, at)[0]
+                if char == AT:
+                    (start, stop), filler = _address_at(text, at), SPACE
+                elif is_digit(char) and not is_digit(char_before(text, at)[0]):
+                    start, stop, filler = at, end_of_number(text, at), ZERO
+                else:
+                    continue
+                for i in range(start, stop):
+                    text[i] = filler
+                done = max(done, stop)
+        if done:
+            spans[row, 0], spans[row, 1], n = n, n + len(text), n + len(text)
     return n
-
-
-@inner
-def _mask(text: Array, scratch: Scratch) -> bool:
-    """Mask one text in place, and say whether it changed."""
-    done = 0
-    for block in range(0, len(text), len(scratch.marks)):
-        for place in scratch.places[: find_candidates(text, block, scratch)]:
-            at = block + place
-            if at < done or is_short_number(text, at):
-                continue
-            char = char_at(text, at)[0]
-            if char == AT:
-                (start, stop), filler = _address_at(text, at), SPACE
-            elif is_digit(char) and not is_digit(char_before(text, at)[0]):
-                start, stop, filler = at, end_of_number(text, at), ZERO
-            else:
-                continue
-            for i in range(start, stop):
-                text[i] = filler
-            done = max(done, stop)
-    return done > 0
 
 
 @loop

@@ -7,7 +7,6 @@ rewrite a text run, and are compiled, only once one needs them.
 
 import unicodedata
 from html.entities import html5
-from itertools import pairwise
 from string import ascii_letters
 from typing import NamedTuple
 
@@ -16,11 +15,19 @@ from numpy import ndarray as Array
 
 from termsieve.backends.cpu.jit import i64, inner, loop, u64
 from termsieve.core import memory
+from termsieve.core.matrices import offsets_of
 from termsieve.core.texts import LONG_NUMBER, Texts
 from termsieve.text.characters import INVISIBLE, INVISIBLE_RANGES
-from termsieve.text.digit_groups import char_at, gap_at, group_at, is_digit, starts_date
+from termsieve.text.digit_groups import (
+    LONGEST_GAP,
+    char_at,
+    gap_at,
+    group_at,
+    is_digit,
+    starts_date,
+)
 from termsieve.text.markup import read_entity
-from termsieve.text.utf8 import AMP, AT, HASH, LT, NINE, ZERO, append, find_all, read_point
+from termsieve.text.utf8 import AMP, AT, HASH, LT, NINE, SPACE, ZERO, append, find_all, read_point
 
 HAS_INVISIBLE, HAS_COMBINING, MAY_NEED_MASK = 1, 2, 4  # the flags of a text
 
@@ -68,10 +75,10 @@ def as_seen(texts: Texts, *, compose: bool = True) -> Screened:
     for _ in range(2):  # one may have stood inside an entity
         if seen.found & HAS_INVISIBLE:
             out = Texts(memory.empty(texts.stream_size, np.uint8), np.zeros_like(texts.offsets))
-            size = _copy_visible(seen.texts, seen.flags, seen.scratch, out)
-            seen = screen(Texts(out.data[:size], out.offsets))
+            found = _copy_visible(seen.texts, seen.flags, seen.scratch, out)
+            seen = seen._replace(texts=out.trimmed(), found=found)
     if compose and seen.found & HAS_COMBINING:
-        return screen(_composed(seen.texts, seen.flags & HAS_COMBINING))
+        return seen._replace(texts=_composed(seen.texts, seen.flags & HAS_COMBINING))
     return seen
 
 
@@ -176,11 +183,16 @@ def _may_join_groups(text: Array, at: int) -> bool:
     if text[at] != AMP:
         first, second = text[at] | 0x20, text[at + 1] | 0x20
         return text[at] == LT or (first == _H and second == _T) or first == second == _W
-    while at + 1 < len(text) and text[at] == AMP and text[at + 1] != HASH:
-        at = read_entity(text, at, len(text))[1]
+    for _ in range(LONGEST_GAP + 1):
+        if at + 1 < len(text) and text[at] == AMP and text[at + 1] != HASH:
+            at = read_entity(text, at, len(text))[1]
+        elif at < len(text) and text[at] <= SPACE:
+            at += 1
+        else:
+            return at < len(text) and not _ENDS_ROW[text[at]]
         if not at:
-            return False
-    return at < len(text) and not _ENDS_ROW[text[at]]
+            break
+    return False
 
 
 @loop
@@ -206,8 +218,8 @@ def _end_of_invisible(data: Array, at: int, stop: int) -> int:
 
 @loop
 def _copy_visible(texts: Texts, flags: Array, scratch: Scratch, out: Texts) -> int:
-    """Copy the texts without their invisible characters, and return the new size."""
-    n = 0
+    """Copy the texts without their invisible characters, and screen those that change again."""
+    n = found = 0
     for row in range(len(flags)):
         text, done = texts.data[texts.offsets[row] : texts.offsets[row + 1]], 0
         for start in range(0, len(text) * (flags[row] & HAS_INVISIBLE), len(scratch.marks)):
@@ -216,13 +228,20 @@ def _copy_visible(texts: Texts, flags: Array, scratch: Scratch, out: Texts) -> i
                 if end:
                     n, done = append(text[done : start + place], out.data, n), end
         n = out.offsets[row + 1] = append(text[done:], out.data, n)
-    return n
+        if done:
+            flags[row] = 0
+            _screen(Texts(out.data, out.offsets[row : row + 2]), scratch, flags[row : row + 1])
+        found |= flags[row]
+    return found
 
 
 def _composed(texts: Texts, chosen: Array) -> Texts:
     """With the chosen texts in Unicode's form NFC."""
-    parts = [texts.data[start:stop].tobytes() for start, stop in pairwise(texts.offsets.tolist())]
+    (data, offsets), parts, done = texts, [], texts.offsets[0]
+    sizes = np.diff(offsets)
     for row in np.flatnonzero(chosen):
-        text = unicodedata.normalize("NFC", parts[row].decode(errors="surrogateescape"))
-        parts[row] = text.encode(errors="surrogateescape")
-    return Texts(np.frombuffer(b"".join(parts), np.uint8), np.cumsum([0, *map(len, parts)]))
+        text = data[offsets[row] : offsets[row + 1]].tobytes().decode(errors="surrogateescape")
+        new = unicodedata.normalize("NFC", text).encode(errors="surrogateescape")
+        parts += [data[done : offsets[row]], np.frombuffer(new, np.uint8)]
+        sizes[row], done = len(new), offsets[row + 1]
+    return Texts(np.concatenate([*parts, data[done : offsets[-1]]]), offsets_of(sizes))
