@@ -153,11 +153,12 @@ def _is_number(before, groups, gaps, after):
         abroad = values[0] == 86 and 12 <= n <= 14 and len(last) >= 4
     code = "0.{1,4}" if gaps[0] in ("dash", "bracket") else "0.{2,4}"
     area = re.fullmatch(code, first) and 9 <= n <= 12 and n - len(first) >= 6 and min(sizes[1:]) > 2
+    draw = values[-1] == max(values) <= 36
     ten = (
         shape == "3 3 4"
         or (shape == "1 3 3 4" and first == "1")
         or (shape in ("3 4 3", "4 3 3") and first[:3] in ("400", "800"))
-        or (shape == "2 2 2 2 2" and first[0] == "0" and len(set(gaps)) == 1)
+        or (shape == "2 2 2 2 2" and first[0] == "0" and len(set(gaps)) == 1 and not draw)
         or (shape == "3 4 4" and gaps[0] == "bracket")
     )
     is_year = [bool(re.fullmatch("1...|20..", group)) for group in groups]

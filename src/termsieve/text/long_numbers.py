@@ -309,12 +309,13 @@ def _has_area_code(chain: _Chain) -> bool:
 def _has_ten_digits(stream: Array, chain: _Chain) -> bool:
     """North American, French and China's service numbers; or eight digits after (852)."""
     first, shape = chain.first.value, chain.shape
+    draw = chain.last.value == chain.most <= 36  # a lottery's numbers, in order
     return (
         shape == 0x334
         or (shape == 0x1334 and first == 1)
         or (shape == 0x343 and first in (400, 800))
         or (shape == 0x433 and first // 10 in (400, 800))
-        or (shape == 0x22222 and chain.first.padded and chain.gaps == chain.first_gap)
+        or (shape == 0x22222 and chain.first.padded and chain.gaps == chain.first_gap and not draw)
         or (shape == 0x344 and chain.first_gap == BRACKET)
     ) and _n_like_neighbours(stream, chain) == 0
 
