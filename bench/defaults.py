@@ -12,11 +12,11 @@ from statistics import fmean
 from accuracy import corpus_names, print_row
 
 from termsieve.core.options import Recipe, flag_of
-from termsieve.model.training import count_for
-from termsieve.store.sources import Source
+from termsieve.model.training import training_rows
+from termsieve.store.opening import open_files
 from termsieve.text.settings import text_settings
 from termsieve.tuning.auto import ALL_FEATURES
-from termsieve.tuning.trials import Candidate, Trials
+from termsieve.tuning.trials import Trials
 
 ALTERNATIVES = [
     {},
@@ -38,14 +38,14 @@ ALTERNATIVES = [
 
 
 def cross_validate(path: Path, alternatives: list[dict], seed: int) -> list[float]:
-    source, scores = Source.of_file(path, labelled=True), []
-    trials = Trials(count_for(source, Recipe(features=ALL_FEATURES)), seed)
+    source, scores = open_files(path, labelled=True), []
+    trials = Trials(training_rows(source, Recipe(features=ALL_FEATURES)), seed)
     for recipe in (Recipe(**options) for options in alternatives):
         own = trials
         if not text_settings(recipe).lead:  # other counts, on the same folds
-            own = Trials(count_for(source, recipe), seed)
+            own = Trials(training_rows(source, recipe), seed)
             own.splits = trials.splits
-        *_, labels = own.run(Candidate(recipe))
+        *_, labels = own.run(recipe)
         scores.append(100 * own.macro_f1(labels))
     return scores
 

@@ -39,7 +39,7 @@ from termsieve.features.scorers import FORMULAS
 from termsieve.io.arrow import as_texts
 from termsieve.model.training import fit_model
 from termsieve.store.dataset import count_corpus
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_texts
 from termsieve.text.counting import count_all
 from termsieve.text.settings import TextSettings
 
@@ -149,9 +149,13 @@ class Bench:
                 yield f"text to counts, {features}, {name}", rate(timing, gigabytes, "GB/s")
 
     def learning(self) -> Figures:
-        gpu, source = get_device("gpu"), Source.of_texts(self.table["text"])
-        dataset = count_corpus(source, TextSettings("words"), gpu, self.table["label"])
-        counts, labels, n_classes = dataset.counts, dataset.labels, len(dataset.classes)
+        gpu, source = get_device("gpu"), open_texts(self.table["text"], self.table["label"])
+        dataset = count_corpus(source, TextSettings("words"), gpu)
+        counts, labels, n_classes = (
+            dataset.counts,
+            dataset.targets.labels,
+            len(dataset.targets.classes),
+        )
         n_entries = len(counts.data)
         yield "counts", f"{counts.n_docs:,} texts, {counts.n_terms:,} columns, {n_entries:,} filled"
         formulas = [record(function, name) for name, function in FORMULAS.items()]

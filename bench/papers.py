@@ -26,14 +26,14 @@ from scipy import stats
 from termsieve.backends.devices import get_device
 from termsieve.core.options import Recipe
 from termsieve.features.dense import train_vectors
-from termsieve.features.scoring import keep_columns, score_all
-from termsieve.features.selection import rank
+from termsieve.features.scoring import TermStatistics, keep_columns
+from termsieve.features.selection import rank, score_all
 from termsieve.model.evaluation import confusion_matrix, summarize
 from termsieve.model.fitting import fit_head
+from termsieve.model.folds import copy_groups, stratified_folds
 from termsieve.model.predictor import HeadOnDevice
-from termsieve.model.validation import copy_groups, stratified_folds
 from termsieve.store.dataset import Dataset, count_corpus
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_texts
 from termsieve.text.settings import text_settings
 
 # Every setting is spelt out, so that a change of the package's defaults changes no result.
@@ -56,19 +56,19 @@ Runs = dict[tuple[Any, ...], list[Figures]]  # for each configuration, by seed
 def corpus(folder: Path, name: str) -> Dataset:
     parts = (pq.read_table(folder / f"{name}-{part}.parquet") for part in ("train", "test"))
     table = pa.concat_tables(parts)
-    source, device = Source.of_texts(table["text"]), get_device(PINNED.device)
-    return count_corpus(source, text_settings(PINNED), device, table["label"])
+    source, device = open_texts(table["text"], table["label"]), get_device(PINNED.device)
+    return count_corpus(source, text_settings(PINNED), device)
 
 
 def draw(dataset: Dataset, sizes: dict[str, int], seed: int) -> Dataset:
     """So many random texts of each of these classes, or all that a class has."""
-    shuffled = np.random.default_rng(seed).permutation(len(dataset.labels))
-    names = dataset.classes[dataset.labels[shuffled]]
+    shuffled = np.random.default_rng(seed).permutation(len(dataset.targets.labels))
+    names = dataset.targets.classes[dataset.targets.labels[shuffled]]
     return dataset.take(np.concatenate([shuffled[names == name][:n] for name, n in sizes.items()]))
 
 
 def folds_of(dataset: Dataset, n_folds: int, seed: int) -> np.ndarray:
-    return stratified_folds(dataset.labels, copy_groups(dataset.counts), n_folds, seed)
+    return stratified_folds(dataset.targets.labels, copy_groups(dataset.counts), n_folds, seed)
 
 
 class Split:
@@ -76,7 +76,10 @@ class Split:
 
     def __init__(self, dataset: Dataset, held: np.ndarray, seed: int, most_terms: int) -> None:
         self.train, self.test = (dataset.take(np.flatnonzero(part)) for part in (~held, held))
-        self.evidence, self.recipe = self.train.evidence(), replace(PINNED, seed=seed, k=most_terms)
+        self.statistics, self.recipe = (
+            TermStatistics.of(self.train),
+            replace(PINNED, seed=seed, k=most_terms),
+        )
         self._rankings: dict[tuple[str, str | None], np.ndarray] = {}
 
     @classmethod
@@ -87,15 +90,15 @@ class Split:
         recipe = replace(self.recipe, **settings).check()
         if (key := (recipe.scorer, recipe.combine)) not in self._rankings:
             options = replace(recipe, k=self.recipe.k)
-            scores = score_all(self.evidence, options)
-            self._rankings[key] = rank(self.evidence, scores, options)
+            scores = score_all(self.statistics, options)
+            self._rankings[key] = rank(self.statistics, scores, options)
         columns, device = self._rankings[key][: int(recipe.k)], self.train.device
-        head = HeadOnDevice(fit_head(self.train, self.evidence, columns, recipe), device)
+        head = HeadOnDevice(fit_head(self.train, self.statistics, columns, recipe), device)
         scores = head.classify(head.weigh(keep_columns(self.test.counts, columns, device)))
-        return confusion_matrix(self.test.labels, scores.argmax(axis=1), scores.shape[1])
+        return confusion_matrix(self.test.targets.labels, scores.argmax(axis=1), scores.shape[1])
 
     def figures(self, **settings: Any) -> Figures:
-        return summarize(self.confusion(**settings), self.train.classes.tolist())
+        return summarize(self.confusion(**settings), self.train.targets.classes.tolist())
 
 
 def percent(runs: list[Figures], metric: str = "macro_f1") -> np.ndarray:

@@ -21,9 +21,11 @@ from timing import TERMSIEVE, host, time_call, time_process
 
 import termsieve
 from termsieve.backends.devices import get_device
-from termsieve.classifiers.base import Problem, fit_classifier
+from termsieve.classifiers.base import Problem
+from termsieve.classifiers.registry import fit_classifier
 from termsieve.core.matrices import Csr
 from termsieve.core.options import ClassifierOptions
+from termsieve.core.targets import Targets
 from termsieve.io.arrow import as_texts
 from termsieve.text.counting import count_all
 from termsieve.text.settings import TextSettings
@@ -73,7 +75,9 @@ def learning(name: str, texts: list[str], labels: list[str], test: list[str]) ->
 
     model = termsieve.TextClassifier(**RECIPE).fit(texts, labels).model_
     known, queries = model.vectorize(texts), model.vectorize(test)
-    problem = Problem(as_rows(known), y, ClassifierOptions(classifier="svm", C=1.0), CPU)
+    problem = Problem(
+        as_rows(known), Targets.of(y), ClassifierOptions(classifier="svm", C=1.0), CPU
+    )
     svm = LinearSVC(class_weight="balanced")
     compare(f"{name}: svm", lambda: fit_classifier(problem), lambda: svm.fit(known, y))
 

@@ -10,9 +10,9 @@ import pytest
 from termsieve.core import memory
 from termsieve.core.archive import write_archive
 from termsieve.core.errors import TermsieveError
+from termsieve.core.targets import Targets
 from termsieve.io import arrow
 from termsieve.model import evaluation
-from termsieve.store import targets
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 
@@ -109,7 +109,7 @@ def test_limits(monkeypatch):
     with pytest.raises(TermsieveError, match="11 bytes, and the limit is 10"):
         arrow.as_texts(["a" * 10, "a" * 11])
     with pytest.raises(TermsieveError, match="100,001 classes"):
-        targets.require_classes(np.arange(100_001), np.arange(10**6) % 100_001)
+        Targets.of(np.arange(10**6) % 100_001).require_learnable()
     with pytest.raises(TermsieveError, match="confusion matrix"):
         evaluation.confusion_matrix(np.zeros(1, int), np.zeros(1, int), 50_000)
 

@@ -12,16 +12,16 @@ from termsieve.core.errors import TermsieveError
 from termsieve.core.matrices import offsets_of
 from termsieve.core.options import Recipe
 from termsieve.model import training
-from termsieve.model.validation import copy_groups, stratified_folds
+from termsieve.model.folds import copy_groups, stratified_folds
 from termsieve.store.dataset import count_corpus
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_files, open_texts
 from termsieve.text.settings import TextSettings
 
 PINNED = {"features": "words", "scorer": "chi", "k": "all", "classifier": "svm", "device": "cpu"}
 
 
 def trained(texts=TRAIN_TEXTS, labels=TRAIN_LABELS, **options):
-    return training.train(Source.of_texts(texts), Recipe(**PINNED | options), labels)
+    return training.train(open_texts(texts, labels), Recipe(**PINNED | options))
 
 
 def peak_bytes(work):
@@ -52,9 +52,9 @@ def test_held_out_scores_of_random_labels_are_at_chance():
 
 
 def test_copies_stay_in_one_fold():
-    source = Source.of_texts(TRAIN_TEXTS * 2)
-    dataset = count_corpus(source, TextSettings(), get_device("cpu"), TRAIN_LABELS * 2)
-    folds = stratified_folds(dataset.labels, copy_groups(dataset.counts), 5, seed=0)
+    source = open_texts(TRAIN_TEXTS * 2, TRAIN_LABELS * 2)
+    dataset = count_corpus(source, TextSettings(), get_device("cpu"))
+    folds = stratified_folds(dataset.targets.labels, copy_groups(dataset.counts), 5, seed=0)
     assert folds[:160].tolist() == folds[160:].tolist() and len(set(folds)) == 5
 
 
@@ -82,7 +82,7 @@ def test_any_string_is_a_label(tmp_path):
     labels, texts = ["007", "NA", "1.0", "two words"], ["red", "green", "blue", "black"]
     lines = map(",".join, zip(["label", *labels], ["text", *texts], strict=True))
     (tmp_path / "a.csv").write_text("\n".join(lines))
-    source = Source.of_file(tmp_path / "a.csv", labelled=True)
+    source = open_files(tmp_path / "a.csv", labelled=True)
     training.train(source, Recipe(**PINNED)).save(tmp_path / "m")
     assert termsieve.load(tmp_path / "m").predict(texts).tolist() == labels
 
@@ -128,5 +128,5 @@ def test_knn_builds_no_dense_distance_matrix(monkeypatch):
 
 def test_offsets_have_64_bits(device):
     assert offsets_of(np.full(3, 2**30, np.int32))[-1] == 3 * 2**30
-    dataset = count_corpus(Source.of_texts(["好", "差"]), TextSettings(), device, ["a", "b"])
+    dataset = count_corpus(open_texts(["好", "差"], ["a", "b"]), TextSettings(), device)
     assert dataset.counts.indptr.dtype == np.int64

@@ -211,7 +211,7 @@ def model(tmp_path_factory):
 
 @posix
 @pytest.mark.parametrize(
-    "within", ["Loop.digest", "target_machine", "termsieve.backends.cpu.tables.<module>"]
+    "within", ["Loop.digest", "target_machine", "termsieve.backends.cpu.rows.<module>"]
 )
 def test_a_fork_during_another_threads_first_prediction(model, within):
     done = subprocess.run([sys.executable, "-c", FORK, model, within], capture_output=True)

@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Any
 from termsieve.core import machine  # noqa: F401 (its hooks for a fork must precede slow imports)
 
 if TYPE_CHECKING:
+    from termsieve.api import encode as encode
+    from termsieve.api import score_terms as score_terms
+    from termsieve.api import select_terms as select_terms
+    from termsieve.api import sweep as sweep
     from termsieve.api import train as train
     from termsieve.core.errors import TermsieveError as TermsieveError
     from termsieve.estimators import TermSelector as TermSelector
@@ -16,34 +20,30 @@ if TYPE_CHECKING:
     from termsieve.estimators import TextClassifier as TextClassifier
     from termsieve.estimators import TextVectorizer as TextVectorizer
     from termsieve.features.scorers import combines as combines
-    from termsieve.features.term_lists import score_terms as score_terms
-    from termsieve.features.term_lists import select_terms as select_terms
-    from termsieve.model.predictor import Model as Model
-    from termsieve.model.storage import load as load
+    from termsieve.model.model import Model as Model
+    from termsieve.model.model import load as load
     from termsieve.store.encoded import EncodedCorpus as EncodedCorpus
-    from termsieve.store.encoding import encode as encode
     from termsieve.store.resources import resources as resources
     from termsieve.text.tokens import segment as segment
-    from termsieve.tuning.sweeping import sweep as sweep
 
 __version__ = "0.2.0"
 
 _HOMES = {
     "EncodedCorpus": "store.encoded",
-    "Model": "model.predictor",
+    "Model": "model.model",
     "TermSelector": "estimators",
     "TermWeighter": "estimators",
     "TermsieveError": "core.errors",
     "TextClassifier": "estimators",
     "TextVectorizer": "estimators",
     "combines": "features.scorers",
-    "encode": "store.encoding",
-    "load": "model.storage",
+    "encode": "api",
+    "load": "model.model",
     "resources": "store.resources",
-    "score_terms": "features.term_lists",
+    "score_terms": "api",
     "segment": "text.tokens",
-    "select_terms": "features.term_lists",
-    "sweep": "tuning.sweeping",
+    "select_terms": "api",
+    "sweep": "api",
     "train": "api",
 }
 __all__ = list(_HOMES)

@@ -13,15 +13,20 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from termsieve.api import train_on
 from termsieve.backends.devices import get_device
-from termsieve.backends.sparse import counts_from, is_cupy_sparse, to_scipy, to_sparse_like
+from termsieve.backends.sparse import (
+    counts_from,
+    device_for,
+    is_cupy_sparse,
+    to_scipy,
+    to_sparse_like,
+)
 from termsieve.core.matrices import Csr
 from termsieve.core.options import SelectionOptions, TextOptions, TrainOptions, WeightOptions
-from termsieve.features.scoring import TermStatistics, keep_columns, score_all
-from termsieve.features.selection import choose, within_df_limits
-from termsieve.features.term_lists import device_for, matrix_evidence
+from termsieve.features.scoring import TermStatistics, keep_columns
+from termsieve.features.selection import choose, score_all, within_df_limits
 from termsieve.features.weights import fit_weighting, needs_labels
-from termsieve.store.sources import Source
-from termsieve.text.counting import KnownTerms, count_all
+from termsieve.store.opening import open_texts
+from termsieve.text.counting import KnownTerms
 from termsieve.text.settings import text_settings
 
 
@@ -59,8 +64,8 @@ class TextClassifier(TrainOptions, _TakesTexts, ClassifierMixin, BaseEstimator):
     the options that are at their defaults and not named in `fixed` are chosen by cross-validation.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self.model_ = train_on(Source.of_texts(X), self, _labels(y))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.model_ = train_on(open_texts(X, _labels(y), sample_weight=sample_weight), self)
         self.classes_ = self.model_.classes
         return self
 
@@ -98,21 +103,22 @@ class TextVectorizer(TextOptions, _TakesTexts, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        source = Source.of_texts(X)
+        source = open_texts(X)
         device = get_device(self.device, source.n_bytes)
         if device not in self._counters:
             self._counters[device] = KnownTerms(self.terms_, self.settings_, device)
-        return to_scipy(self._counters[device].count(source.texts()), device)
+        [chunk] = source.chunks(self._counters[device])
+        return to_scipy(chunk.count(self._counters[device]), device)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         return np.array(self.terms_.names(), object)
 
     def _fit(self, X: Any) -> tuple[Csr, Any]:
-        source, settings = Source.of_texts(X), text_settings(self.check())
-        device = get_device(self.device, source.n_bytes)
-        counts, vocabulary = count_all(source.texts(), settings, device)
-        doc_freq = TermStatistics.gather(counts, np.zeros(counts.n_docs, np.int32), device).doc_freq
+        source, settings = open_texts(X), text_settings(self.check())
+        settings = source.settle(settings)
+        counts, vocabulary, device = source.count(settings, get_device(self.device, source.n_bytes))
+        doc_freq = TermStatistics.of_counts(counts, None, device).doc_freq
         columns = within_df_limits(doc_freq, counts.n_docs, SelectionOptions())
         terms = vocabulary.spell(columns)
         order = terms.order()
@@ -130,9 +136,9 @@ class TermSelector(SelectionOptions, _TakesCounts, SelectorMixin, BaseEstimator)
 
     def fit(self, X: Any, y: Any) -> Self:
         X = self.check()._validated(X, reset=True)
-        evidence = matrix_evidence(X, _labels(y), device_for(X, self.device))
-        scores = score_all(evidence, self)
-        self.scores_, self.columns_ = scores.values, np.sort(choose(evidence, scores, self))
+        statistics = TermStatistics.of_matrix(X, _labels(y), device_for(X, self.device))
+        scores = score_all(statistics, self)
+        self.scores_, self.columns_ = scores.values, np.sort(choose(statistics, scores, self))
         return self
 
     def transform(self, X: Any) -> Any:
@@ -162,12 +168,10 @@ class TermWeighter(
         X = self.check()._validated(X, reset=True)
         device = device_for(X, self.device)
         if needs_labels(self.weight):
-            evidence = matrix_evidence(X, _labels(y), device)
+            statistics = TermStatistics.of_matrix(X, _labels(y), device)
         else:
-            evidence = TermStatistics.gather(
-                counts_from(X, device), np.zeros(X.shape[0], np.int32), device
-            )
-        self.weighting_ = fit_weighting(evidence, np.arange(X.shape[1]), self)
+            statistics = TermStatistics.of_counts(counts_from(X, device), None, device)
+        self.weighting_ = fit_weighting(statistics, np.arange(X.shape[1]), self)
         return self
 
     def transform(self, X: Any) -> Any:

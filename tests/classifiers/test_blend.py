@@ -39,5 +39,5 @@ def test_nbsvm_is_an_svm_on_terms_scaled_by_their_ratios(device):
 
 @pytest.mark.parametrize("blend", ["svm", "knn:1", "svm:1+svm:2", "svm:0", "", None])
 def test_a_wrong_blend_is_refused(blend):
-    with pytest.raises(TermsieveError, match=r"^blend must be shares|member of blend 'knn'"):
+    with pytest.raises(TermsieveError, match=r"^blend must be shares|member of (--)?blend"):
         fitted(TRAIN_LABELS, blend=blend)

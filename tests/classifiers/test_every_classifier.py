@@ -22,10 +22,11 @@ import termsieve
 from termsieve import TermsieveError, TextClassifier
 from termsieve.backends.devices import get_device
 from termsieve.classifiers import mlp, trees
-from termsieve.classifiers.base import Problem, fit_classifier
-from termsieve.classifiers.registry import CLASSIFIERS
+from termsieve.classifiers.base import Problem
+from termsieve.classifiers.registry import CLASSIFIERS, fit_classifier
 from termsieve.core.matrices import Csr, dense_rows
 from termsieve.core.options import REPRESENTATIONS, ClassifierOptions
+from termsieve.core.targets import Targets
 from termsieve.features import dense
 
 CPU = get_device("cpu")
@@ -162,7 +163,7 @@ def as_csr(matrix):
 
 def fitted(name, matrix, labels, **options):
     options = ClassifierOptions(classifier=name, **{"seed": 3, "C": 2.0} | options)
-    return fit_classifier(Problem(as_csr(matrix), labels, options, CPU))
+    return fit_classifier(Problem(as_csr(matrix), Targets.of(labels), options, CPU))
 
 
 @pytest.mark.parametrize("class_weight", ["balanced", "none"])

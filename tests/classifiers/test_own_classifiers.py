@@ -10,9 +10,11 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from termsieve.classifiers.base import Problem, fit_classifier
+from termsieve.classifiers.base import Problem
+from termsieve.classifiers.registry import fit_classifier
 from termsieve.core.matrices import Csr
 from termsieve.core.options import ClassifierOptions
+from termsieve.core.targets import Targets
 
 
 def make_data(n_docs, n_classes, **options):
@@ -31,7 +33,9 @@ def placed(matrix, device):
 
 
 def scores_of(device, train, labels, test, **options):
-    problem = Problem(placed(train, device), labels, ClassifierOptions(**options).check(), device)
+    problem = Problem(
+        placed(train, device), Targets.of(labels), ClassifierOptions(**options).check(), device
+    )
     return fit_classifier(problem).on(device)(placed(test, device))
 
 

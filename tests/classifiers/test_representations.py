@@ -13,7 +13,8 @@ from termsieve import TermsieveError, TextClassifier
 from termsieve.backends.devices import get_device
 from termsieve.features.dense import Sentences, train_vectors
 from termsieve.store.dataset import count_corpus
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_texts
+from termsieve.store.sources import TextSource
 from termsieve.text.settings import TextSettings
 
 CPU = get_device("cpu")
@@ -26,9 +27,11 @@ def train(texts=TRAIN_TEXTS, labels=TRAIN_LABELS, **options):
 
 def dataset_of(texts, **options):
     """From a source of several batches."""
-    parts = [Source.of_texts(texts[start : start + 50]) for start in range(0, len(texts), 50)]
-    source = Source(lambda: (part for one in parts for part in one.parts()), 0)
-    return count_corpus(source, TextSettings.resolve(**options), CPU, np.arange(len(texts)) % 2)
+    parts = [open_texts(texts[start : start + 50]) for start in range(0, len(texts), 50)]
+    source = TextSource(lambda _: (part for one in parts for part in one.parts()), 0)
+    return count_corpus(
+        source.given(np.arange(len(texts)) % 2), TextSettings.resolve(**options), CPU
+    )
 
 
 def test_lsa_keeps_as_much_as_the_exact_svd():

@@ -15,10 +15,11 @@ from termsieve.backends.devices import get_device
 from termsieve.classifiers import regression, svc
 from termsieve.classifiers.base import Problem
 from termsieve.core.options import KERNELS, ClassifierOptions
+from termsieve.core.targets import Targets
 
 
 def problem_of(device, train, labels):
-    return Problem(placed(train, device), labels, ClassifierOptions(), device)
+    return Problem(placed(train, device), Targets.of(labels), ClassifierOptions(), device)
 
 
 def weights_of(class_weight, labels):

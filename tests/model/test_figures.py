@@ -9,12 +9,12 @@ from termsieve.core.options import Recipe
 from termsieve.model import evaluation
 from termsieve.model.inspection import explain
 from termsieve.model.training import train
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_texts
 
 
 def trained(**options):
     recipe = Recipe(features="words", k="all", device="cpu", **options)
-    return train(Source.of_texts(TRAIN_TEXTS), recipe, TRAIN_LABELS)
+    return train(open_texts(TRAIN_TEXTS, TRAIN_LABELS), recipe)
 
 
 def test_metrics_are_scikit_learns():

@@ -13,8 +13,8 @@ import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 
 import termsieve
-from termsieve.core.labels import join_spellings, match_labels
-from termsieve.store.targets import number_labels
+from termsieve.core.labels import match_labels
+from termsieve.core.targets import Targets
 
 NUMBERS = np.unique(TRAIN_LABELS, return_inverse=True)[1]
 Level = enum.IntEnum("Level", "a b c d", start=0)
@@ -72,7 +72,8 @@ def test_a_label_of_any_other_type_is_saved_as_its_text(tmp_path):
     ],
 )
 def test_spellings_are_joined(typed, joined):
-    classes, numbers = join_spellings(*number_labels([*Counter(typed).elements(), None]))
+    targets = Targets.of([*Counter(typed).elements(), None]).with_spellings_joined()
+    classes, numbers = targets.classes, targets.labels
     assert Counter(classes[numbers[:-1]]) == (joined or typed) and numbers[-1] == -1
     assert classes.tolist() == sorted(classes)
 

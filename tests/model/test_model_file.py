@@ -5,15 +5,15 @@ from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from termsieve.core.archive import read_archive, write_archive
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import Recipe
-from termsieve.model.storage import load
+from termsieve.model.model import load
 from termsieve.model.training import train
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_texts
 
 
 @pytest.fixture(scope="module", params=["svm", "knn"])
 def model(request):
     recipe = Recipe(classifier=request.param, features="words", k=200, device="cpu")
-    return train(Source.of_texts(TRAIN_TEXTS), recipe, TRAIN_LABELS)
+    return train(open_texts(TRAIN_TEXTS, TRAIN_LABELS), recipe)
 
 
 @pytest.fixture

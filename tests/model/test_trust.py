@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 import termsieve
 from termsieve.model import evaluation, predictor
-from termsieve.model.calibration import Calibration, fit_calibration
+from termsieve.model.calibration import Calibration, HeldOut, fit_calibration
 
 
 def zipf_corpus(n_texts, seed, n_classes=4, length=25):
@@ -35,12 +35,16 @@ def noisy_scores(n_texts, seed, n_classes=40):
     )
 
 
+def held_out(scores, truth):
+    return HeldOut(scores, truth, np.ones(len(truth)))
+
+
 def test_probabilities_hold_where_no_softmax_fits():
-    calibration = fit_calibration([noisy_scores(4000, 0)], 4000, 40)
+    calibration = fit_calibration([held_out(*noisy_scores(4000, 0))], 4000, 40)
     scores, truth = noisy_scores(4000, 1)
     right = scores.argmax(axis=1) == truth
     assert evaluation.calibration_error(right, calibration.confidence(scores)) < 0.06
-    softmax_alone = Calibration(calibration.sharpness).confidence(scores)
+    softmax_alone = Calibration(calibration.inverse_temperature).confidence(scores)
     assert evaluation.calibration_error(right, softmax_alone) > 0.12
 
 
@@ -49,11 +53,11 @@ def test_calibration_recovers_a_true_softmax():
     scores = random.normal(size=(8000, 4))
     true = softmax(3 * scores, axis=1)
     truth = random.multinomial(1, true).argmax(axis=1)
-    blocks = [(scores[:3001], truth[:3001]), (scores[3001:], truth[3001:])]
+    blocks = [held_out(scores[:3001], truth[:3001]), held_out(scores[3001:], truth[3001:])]
     assert np.abs(fit_calibration(blocks, 8000, 4).probabilities(scores) - true).mean() < 0.015
     np.testing.assert_allclose(Calibration(3).probabilities(scores), true, atol=1e-9)
     with pytest.raises(termsieve.TermsieveError, match="calibrate=True"):
-        fit_calibration([(scores[:5], truth[:5])], 5, 4)
+        fit_calibration([held_out(scores[:5], truth[:5])], 5, 4)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 50])

@@ -19,7 +19,7 @@ from termsieve.core.texts import Texts
 from termsieve.io.columnar import TypedTable
 from termsieve.store import cudf_input
 from termsieve.store.dataset import count_corpus
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_files
 from termsieve.text.settings import TextSettings
 
 pytestmark = pytest.mark.rapids
@@ -85,9 +85,9 @@ def read(cudf, emulated, tmp_path, monkeypatch):
     def read(texts, labels, *, segmented=True, path=tmp_path / "corpus.parquet", **how):
         path.parent.mkdir(exist_ok=True)
         pq.write_table(pa.table({"类别": labels, "Body": texts}), path.absolute(), row_group_size=5)
-        source = Source.of_file(path, labelled=True, **how)
+        source = open_files(path, labelled=True, **how)
         dataset = count_corpus(source, TextSettings(segmented=segmented), emulated)
-        return as_rows(dataset), dataset.classes[dataset.labels].tolist()
+        return as_rows(dataset), dataset.targets.classes[dataset.targets.labels].tolist()
 
     return read
 

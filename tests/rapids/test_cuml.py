@@ -17,8 +17,7 @@ from sklearn.preprocessing import normalize
 from termsieve import TextClassifier
 from termsieve.backends import rapids
 from termsieve.backends.devices import get_device
-from termsieve.classifiers.base import engine_of
-from termsieve.classifiers.registry import CLASSIFIERS
+from termsieve.classifiers.registry import CLASSIFIERS, engine_of
 
 pytestmark = [pytest.mark.rapids, pytest.mark.usefixtures("cudf")]
 

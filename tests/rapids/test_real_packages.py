@@ -25,7 +25,7 @@ from termsieve import TermWeighter, TextClassifier
 from termsieve.classifiers.registry import CLASSIFIERS
 from termsieve.core.options import KERNELS, Recipe
 from termsieve.model.training import train
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_files
 
 pytestmark = pytest.mark.rapids
 
@@ -47,7 +47,7 @@ def recorded(tmp_path_factory):
             TextClassifier(classifier=name, **options).fit(texts, labels).predict(texts)
         for kernel in KERNELS:
             recipe = Recipe(classifier="svc", kernel=kernel, **options)
-            model = train(Source.of_file(path, labelled=True), recipe)
+            model = train(open_files(path, labelled=True), recipe)
         counts = model.vectorize(TEXTS).ceil()
         counts.data[0] = 0
         counts = import_module("cupyx.scipy.sparse").csr_matrix(counts)

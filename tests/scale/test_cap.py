@@ -16,13 +16,15 @@ import termsieve
 from termsieve.backends.devices import get_device
 from termsieve.backends.sparse import counts_from
 from termsieve.classifiers import blend, mlp, regression
-from termsieve.classifiers.base import Problem, fit_classifier
+from termsieve.classifiers.base import Problem
+from termsieve.classifiers.registry import fit_classifier
 from termsieve.cli.app import run
 from termsieve.core import memory
 from termsieve.core.matrices import Weighting
 from termsieve.core.options import ClassifierOptions, SelectionOptions
-from termsieve.features.scoring import TermStatistics, score_all
-from termsieve.features.selection import rank
+from termsieve.core.targets import Targets
+from termsieve.features.scoring import TermStatistics
+from termsieve.features.selection import rank, score_all
 from termsieve.store import dataset
 
 COMPILING_BYTES = 200e6  # which a first run would add
@@ -111,10 +113,12 @@ def test_round_robin_holds_nothing_for_each_term_and_class(all_on_disk, monkeypa
     monkeypatch.setattr("termsieve.features.by_class._BLOCK_CELLS", 1 << 12)
     cpu, labels = get_device("cpu"), np.arange(1000, dtype=np.int32)
     matrix = np.random.default_rng(0).random((1000, 3000)) < 0.2
-    evidence = TermStatistics.gather(counts_from(matrix.astype(np.int32), cpu), labels, cpu)
+    statistics = TermStatistics.of_counts(
+        counts_from(matrix.astype(np.int32), cpu), Targets.of(labels), cpu
+    )
     options = SelectionOptions(scorer="chi", combine="round-robin", k=2000)
-    scores, ranked = score_all(evidence, options), []
-    peak = traced_peak(lambda: ranked.append(rank(evidence, scores, options)))
+    scores, ranked = score_all(statistics, options), []
+    peak = traced_peak(lambda: ranked.append(rank(statistics, scores, options)))
     assert len(set(ranked[0])) == 2000 and peak < 4 * matrix.sum()
 
 
@@ -123,7 +127,7 @@ def problem_for(classifier, n_docs, n_classes):
     words = np.zeros((n_docs, 100), np.int32)
     words[np.arange(n_docs), labels % 50] = words[np.arange(n_docs), 50 + labels // 50] = 1
     matrix = cpu.weigh(counts_from(words, cpu), Weighting(np.ones(100)))
-    return Problem(matrix, labels, ClassifierOptions(classifier=classifier), cpu)
+    return Problem(matrix, Targets.of(labels), ClassifierOptions(classifier=classifier), cpu)
 
 
 @pytest.mark.parametrize("classifier", ["blend", "nbsvm", "nb", "rocchio", "llsf", "mlp"])
@@ -168,8 +172,8 @@ def test_stemming_takes_shorter_texts(cli):
 
 @pytest.mark.parametrize("row", ["a," + "x" * 900, 'a,"' + "x\n" * 450 + '"'])
 def test_a_row_is_refused_before_all_of_it_is_read(cli, monkeypatch, row):
-    monkeypatch.setattr("termsieve.corpus.batch.BATCH_BYTES", 50)
-    monkeypatch.setattr("termsieve.corpus.lines._longest_row", lambda budget: budget.cap // 10**6)
+    monkeypatch.setattr("termsieve.io.arrow.BATCH_BYTES", 50)
+    monkeypatch.setattr("termsieve.io.lines._longest_row", lambda budget: budget.cap // 10**6)
     Path("long.csv").write_text(f"label,text\nb,some words\n{row}\n")
     assert "a row of over 500 bytes" in cli("select", "long.csv", "--memory", "500MB", fails=True)
 

@@ -13,8 +13,7 @@ from termsieve.core import memory
 from termsieve.core.matrices import Weighting
 from termsieve.core.options import parse_size
 from termsieve.data.sample import TEST
-from termsieve.store.sources import Source
-from termsieve.text.counting import count_all
+from termsieve.store.opening import open_texts
 from termsieve.text.settings import TextSettings
 
 
@@ -54,7 +53,7 @@ def test_a_default_corpus_gives_the_very_rows_of_each_choice_of_features(
 
     def rows(source, features):
         settings = TextSettings.resolve(features=features, **rewriting)
-        counts, vocabulary = count_all(Source.of_texts(source).texts(), settings, device)
+        counts, vocabulary, _ = open_texts(source).count(settings, device)
         counts = counts.moved(device.download)
         names = vocabulary.spell(counts.indices).names()
         docs = np.arange(counts.n_docs).repeat(np.diff(counts.indptr)).tolist()

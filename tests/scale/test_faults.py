@@ -15,7 +15,7 @@ import pytest
 
 import termsieve
 from termsieve.core import memory
-from termsieve.model import fitting
+from termsieve.model import recipes
 from termsieve.store import layout
 from termsieve.store.layout import MANIFEST
 
@@ -197,7 +197,7 @@ def test_refusals_by_name(data, cli, command, named):
 
 
 def test_a_classifier_that_cannot_fit_names_what_would(data, cli, monkeypatch):
-    monkeypatch.setattr(fitting, "_NEGLIGIBLE", 0)
+    monkeypatch.setattr(recipes, "_NEGLIGIBLE", 0)
     train = "train", data, "-o", "model", "--classifier"
     with memory.limited(memory.Budget.of(1_500_000)):
         message = cli(*train, "knn", fails=True)

@@ -12,11 +12,13 @@ from termsieve.cli.app import app
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import Recipe
 from termsieve.data import sample
-from termsieve.model.training import count_for, describe, fit_model
-from termsieve.store.sources import Source
+from termsieve.features.selection import ScorerByClass
+from termsieve.model.recipes import describe
+from termsieve.model.training import fit_model, training_rows
+from termsieve.store.opening import open_texts
 from termsieve.tuning import auto
 from termsieve.tuning.auto import ALL_FEATURES
-from termsieve.tuning.trials import Candidate, Trials, with_features
+from termsieve.tuning.trials import Trials
 
 
 def searched(texts=TRAIN_TEXTS, labels=TRAIN_LABELS, **options):
@@ -28,7 +30,7 @@ def changes(model):
 
 
 def counted(**options):
-    return count_for(Source.of_texts(TRAIN_TEXTS), Recipe(**options), TRAIN_LABELS)
+    return training_rows(open_texts(TRAIN_TEXTS, TRAIN_LABELS), Recipe(**options))
 
 
 def test_it_finds_what_the_defaults_cannot_see_and_says_so():
@@ -97,21 +99,21 @@ def test_wrong_requests_are_named(options, message):
 def test_dropping_features_equals_not_counting_them(device):
     recipe = Recipe(features=(words := "words+lead"), weight="bm25", classifier="nb")
     whole, alone = (counted(features=f, device=device.name) for f in (ALL_FEATURES, words))
-    ours, theirs = fit_model(with_features(whole, words), recipe), fit_model(alone, recipe)
+    ours, theirs = fit_model(whole.with_features(words), recipe), fit_model(alone, recipe)
     assert ours.terms.names() == theirs.terms.names() and ours.settings == theirs.settings
     np.testing.assert_allclose(*(m.assess(TEST_TEXTS).scores for m in (ours, theirs)), rtol=1e-5)
 
 
 def test_a_mix_of_one_scorer_is_round_robin():
     dataset, recipe = counted(), Recipe(scorer="ichi", combine="round-robin", k=40)
-    mix = Candidate(recipe, dict.fromkeys(dataset.classes.tolist(), "ichi"))
-    mixed = fit_model(dataset, Recipe(k=40), mix.select)
+    own = ScorerByClass(dict.fromkeys(dataset.targets.classes.tolist(), "ichi"))
+    mixed = fit_model(dataset, Recipe(k=40, scorer=own))
     assert mixed.terms.names() == fit_model(dataset, recipe).terms.names()
 
 
 def test_a_lead_is_a_difference_in_macro_f1():
     trials = Trials(counted(), 0)
-    truth = trials.dataset.labels
+    truth = trials.dataset.targets.labels
     worse = np.where(np.arange(len(truth)) % 3, truth, 0)
     lead = trials.lead(truth, worse)
     assert lead.gain == pytest.approx(1 - f1_score(truth, worse, average="macro"))

@@ -13,7 +13,7 @@ import termsieve
 from termsieve.data import sample
 from termsieve.model.evaluation import find_outcomes
 from termsieve.reports.pages import write_model_report
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_texts
 
 pytestmark = pytest.mark.browser
 
@@ -120,8 +120,8 @@ def test_many_classes_and_one_split(tmp_path, visit):
 
 def test_the_page_of_a_model(tmp_path, visit):
     model = termsieve.sweep(TRAIN_TEXTS, TRAIN_LABELS, k=50, calibrate=True).model
-    source, labels = Source.of_texts(TEST_TEXTS), [*TEST_LABELS[:-1], "unseen"]
-    write_model_report(model, source, find_outcomes(model, source, labels), tmp_path / "m.html")
+    source = open_texts(TEST_TEXTS, labels := [*TEST_LABELS[:-1], "unseen"])
+    write_model_report(model, source, find_outcomes(model, source), tmp_path / "m.html")
     page, said = visit(tmp_path / "m.html"), model.predict(TEST_TEXTS)
     expected = f1_score(labels, said, average="macro")
     assert page.locator("#summary b").first.inner_text() == f"{100 * expected:.1f}"

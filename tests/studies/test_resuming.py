@@ -15,7 +15,8 @@ from examples import TRAIN_LABELS, TRAIN_TEXTS
 import termsieve
 from termsieve import TermsieveError
 from termsieve.data import sample
-from termsieve.tuning import cells, sweeping
+from termsieve.model.validation import Trial
+from termsieve.tuning import sweeping
 from termsieve.tuning.store import Store
 
 AXES = {"k": "10:60:10", "classifier": "svm,nb"}  # 60 cells
@@ -146,15 +147,15 @@ def test_a_scorer_edited_midway_reaches_no_cell(tmp_path, monkeypatch):
 
 
 def test_a_failing_cell_is_recorded_and_tried_again(tmp_path, monkeypatch):
-    fit = cells._Trial._fit
+    fit = Trial.fit
 
-    def fit_or_fail(trial, recipe):
+    def fit_or_fail(trial, recipe, **how):
         if (recipe.k, recipe.classifier) == (20, "svm"):
             raise MemoryError("none left")
-        return fit(trial, recipe)
+        return fit(trial, recipe, **how)
 
     with monkeypatch.context() as patch:
-        patch.setattr(cells._Trial, "_fit", fit_or_fail)
+        patch.setattr(Trial, "fit", fit_or_fail)
         rows = sweep(tmp_path / "run").results.to_pylist()
     assert [row["error"] for row in rows] == [None] * 11 + ["MemoryError: none left"]
     assert rows[-1]["macro_f1"] is None
@@ -169,7 +170,7 @@ def test_a_second_sweep_at_once_is_refused(tmp_path):
 
 def test_files_of_others_are_left_alone(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
-    with pytest.raises(TermsieveError, match="no sweep wrote it"):
+    with pytest.raises(TermsieveError, match="with no sweep.sqlite beside it"):
         sweep(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
     with pytest.raises(TermsieveError, match="overlaps the input"):

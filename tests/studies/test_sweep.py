@@ -19,18 +19,12 @@ from termsieve import TermsieveError, TextClassifier
 from termsieve.cli.app import app, run
 from termsieve.core.matrices import Csr
 from termsieve.data import sample
+from termsieve.model.folds import Split
 from termsieve.model.validation import subtract
-from termsieve.tuning import inputs
+from termsieve.tuning import study
 from termsieve.tuning.grid import Grid
-from termsieve.tuning.splits import Plan, Split
-from termsieve.tuning.standings import (
-    Difference,
-    corrected_t,
-    holm,
-    rank_configurations,
-    shown_p,
-    two_tails,
-)
+from termsieve.tuning.splits import Plan
+from termsieve.tuning.standings import Difference, corrected_t, holm, rank_configurations, shown_p
 from termsieve.tuning.store import Tally
 
 TEXTS, LABELS = np.array(TRAIN_TEXTS, object), np.array(TRAIN_LABELS, object)
@@ -167,8 +161,8 @@ def test_a_cell_does_not_depend_on_the_others():
 
 
 def test_each_text_setting_is_counted_once(monkeypatch):
-    count, seen = inputs.count_corpus, []
-    monkeypatch.setattr(inputs, "count_corpus", lambda *a: seen.append(a[1]) or count(*a))
+    count, seen = study.count_corpus, []
+    monkeypatch.setattr(study, "count_corpus", lambda *a: seen.append(a[1]) or count(*a))
     termsieve.sweep(TEXTS, LABELS, k="10,20", scorer="chi,ig", features="words+chars")
     assert [settings.features for settings in seen] == ["words+chars"]
 
@@ -216,10 +210,6 @@ def test_the_baseline_is_added_and_paired():
 
 
 def test_statistics():
-    for freedom in (1, 2, 3, 4, 9, 50, 499):
-        for t in (0, -0.4, 2.1, 7, 40):
-            expected = 2 * stats.t.sf(abs(t), freedom)
-            assert two_tails(t, freedom) == pytest.approx(expected, abs=1e-12)
     assert holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
     assert corrected_t(np.zeros(5), 0.25).p == 1
     alone = corrected_t(np.ones(1), 0.25)
@@ -343,7 +333,7 @@ def test_an_ignored_option_has_no_effect():
         ({"folds": 1}, "^folds must be"),
         ({"baseline": "chi,ig"}, "one value"),
         ({"group_column": "author"}, "no column 'author'.* group_column"),
-        ({"groups": [1, 2]}, "160 texts, but groups has 2"),
+        ({"groups": [1, 2]}, "160 texts but 2 values in groups"),
         ({"groups": "author"}, "one value for each text"),
         ({"groups": [[1]] * 160}, "strings or numbers"),
         ({"split_column": "label"}, "train, dev or test"),

@@ -12,7 +12,7 @@ from termsieve.backends.devices import get_device
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import Recipe
 from termsieve.model.training import train
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_texts
 from termsieve.text.settings import TextSettings
 
 ALL = {"simplify": True, "stem": True, "join_lines": True, "strip": r"\[ad\]"}
@@ -54,7 +54,7 @@ def test_text_that_needs_no_change_keeps_its_terms():
 
 def test_the_model_remembers(tmp_path):
     recipe = Recipe(features="words", device="cpu", **ALL)
-    train(Source.of_texts(TRAIN_TEXTS), recipe, TRAIN_LABELS).save(tmp_path / "m")
+    train(open_texts(TRAIN_TEXTS, TRAIN_LABELS), recipe).save(tmp_path / "m")
     model = termsieve.load(tmp_path / "m", device="cpu")
     matrix = model.vectorize(["比\n賽 pla[ad]yers", "比赛 player"]).toarray()
     assert (matrix[0] == matrix[1]).all() and (matrix[0] > 0).sum() == 2

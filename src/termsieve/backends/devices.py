@@ -37,7 +37,7 @@ class Index(Protocol):
 class Device(Protocol):
     """`Array`, and the structures made of it, are on the device; `np.ndarray` is on the host.
 
-    Labels are int32 class numbers. With `spend`, the result may overwrite the matrix given.
+    Labels are int32 class numbers. With `inplace`, the result may overwrite the matrix given.
     """
 
     name: str
@@ -61,11 +61,11 @@ class Device(Protocol):
         """
 
     def take_columns(
-        self, matrix: Csr, column_of: Array, n_terms: int, *, spend: bool = False
+        self, matrix: Csr, column_of: Array, n_terms: int, *, inplace: bool = False
     ) -> Csr:
         """Move each column to its place in `column_of` (int32), and drop those with -1."""
 
-    def weigh(self, counts: Csr, weighting: Weighting, *, spend: bool = False) -> Csr: ...
+    def weigh(self, counts: Csr, weighting: Weighting, *, inplace: bool = False) -> Csr: ...
 
     def multiply(self, matrix: Csr, dense: Array) -> Array:
         """`matrix @ dense[:-1] + dense[-1]` in float64, for float32 weights and `dense`."""

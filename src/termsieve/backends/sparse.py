@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from termsieve.backends.devices import Device
+from termsieve.backends.devices import Device, get_device
 from termsieve.core.errors import TermsieveError
 from termsieve.core.matrices import Array, Csr
 
@@ -80,3 +80,8 @@ def _as_scipy(matrix: Any) -> Any:
     except (TypeError, ValueError) as error:
         raise TermsieveError(f"Expected a matrix of counts, documents by terms: {error}") from error
     return matrix
+
+
+def device_for(matrix: Any, name: str) -> Device:
+    """A matrix is worked on where it is: sending it over would take longer than the work."""
+    return get_device(name, np.inf if is_cupy_sparse(matrix) else 0)

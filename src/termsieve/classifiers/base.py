@@ -1,12 +1,7 @@
-"""What every classifier is given, and what it gives back.
-
-The form that SVMs, naive Bayes, Rocchio and the regressions all take once they are fitted.
-
-Trains other libraries' estimators: scikit-learn's on the host, and cuML's where it has them.
-"""
+"""What a classifier is given and gives back, and the way to other libraries' solvers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
@@ -16,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from termsieve.backends import rapids
-from termsieve.backends.devices import Device, get_device
-from termsieve.classifiers.registry import CLASSIFIERS, need_of, need_of_thread
-from termsieve.core import memory
+from termsieve.backends.devices import Device
 from termsieve.core.archive import expect, expect_array
+from termsieve.core.labels import match_labels
 from termsieve.core.matrices import TF_BINARY, TF_COUNT, Csr, Weighting
 from termsieve.core.options import ClassifierOptions
-from termsieve.core.threads import interruptibly, thread_count, thread_map
+from termsieve.core.targets import Targets
+from termsieve.core.threads import thread_map
 
 if TYPE_CHECKING:
     from termsieve.backends.gpu.estimators import Cuml
@@ -33,31 +28,43 @@ Scoring = Callable[[Csr], np.ndarray]  # weights on the device -> float64 [docum
 @dataclass(frozen=True)
 class Problem:
     matrix: Csr  # float32 weights, on the device
-    labels: np.ndarray  # int32; every class has a document
+    targets: Targets  # every row has a label, and every class a row
     options: ClassifierOptions
     device: Device
 
-    @cached_property
-    def class_sizes(self) -> np.ndarray:
-        return np.bincount(self.labels)
+    @property
+    def labels(self) -> np.ndarray:
+        return self.targets.labels
 
     @property
     def n_classes(self) -> int:
-        return len(self.class_sizes)
+        return self.targets.n_classes
 
     @cached_property
     def class_weights(self) -> np.ndarray:
-        """The weight of a document of each class."""
-        if self.options.class_weight == "none":
-            return np.ones(self.n_classes)
-        return len(self.labels) / (self.n_classes * self.class_sizes)
+        """The factor on each row's own weight, by class."""
+        chosen, sizes = self.options.class_weight, self.targets.class_sizes
+        if chosen == "balanced":
+            return sizes.sum() / (self.n_classes * sizes)
+        weights = np.ones(self.n_classes + 1)  # the last is for a class that this fold lacks
+        if isinstance(chosen, Mapping):
+            weights[match_labels(self.targets.classes.tolist(), list(chosen))] = list(
+                chosen.values()
+            )
+        return weights[:-1]
 
     @property
     def doc_weights(self) -> np.ndarray:
-        return self.class_weights[self.labels]
+        return self.class_weights[self.labels] * self.targets.row_weights
 
     def class_sums(self, matrix: Csr) -> np.ndarray:
-        return self.device.download(self.device.class_sums(matrix, self.labels, self.n_classes))
+        """The sum of each class's rows, each times its own weight, as [class, term]."""
+        device = self.device
+        if self.targets.weights is not None:
+            weights = device.upload(self.targets.weights.astype(np.float32))
+            by_entry = device.xp.repeat(weights, device.xp.diff(matrix.indptr))
+            matrix = replace(matrix, data=device.xp.multiply(by_entry, matrix.data, out=by_entry))
+        return device.download(device.class_sums(matrix, self.labels, self.n_classes))
 
 
 class Classifier(ABC):
@@ -70,39 +77,6 @@ class Classifier(ABC):
     @abstractmethod
     def check(self, n_inputs: int, n_classes: int) -> None:
         """Raise ValueError unless the arrays fit each other, and every index is in range."""
-
-
-def locate(path: str) -> Any:
-    module, name = path.split(".")
-    return getattr(import_module(f"{__package__}.{module}"), name)
-
-
-def fitting_function(classifier: str) -> Callable[[Problem], Classifier]:
-    return locate(CLASSIFIERS[classifier].fit)
-
-
-def fit_classifier(problem: Problem) -> Classifier:
-    """Within the cap on memory, however many threads call this, and so that Ctrl-C is heard."""
-    options, matrix, device = problem.options, problem.matrix, problem.device
-    fit, size = fitting_function(options.classifier), (matrix.n_terms, len(matrix.data))
-    if device.name == "gpu":
-        if engine_of(options.classifier, device) != "scikit-learn":
-            return fit(problem)  # a new thread would not have the caller's card and stream
-        problem = replace(problem, matrix=matrix.moved(device.download), device=get_device("cpu"))
-    n_bytes = need_of(options, matrix.n_docs, problem.n_classes, on_host=True).total(*size)
-    more = need_of_thread(options, matrix.n_docs).total(*size)
-    spare = max(memory.budget().training_bytes - n_bytes, 0)
-    n_threads = min(thread_count(), 1 + spare // more)
-    with memory.reserving(n_bytes + (n_threads - 1) * more):
-        return interruptibly(fit, problem, n_threads)
-
-
-def engine_of(classifier: str, device: Device) -> str:
-    """What trains this classifier on this device. If cuML turns out unfit, the log says so."""
-    method = CLASSIFIERS[classifier]
-    if method.with_cuml and rapids.offers(device, "cuml"):
-        return method.with_cuml
-    return method.library or device.engine
 
 
 def rescale(matrix: Csr, device: Device, *, local: int = TF_COUNT, unit_rows: bool = True) -> Csr:

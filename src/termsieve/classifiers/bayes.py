@@ -1,9 +1,7 @@
-"""Naive Bayes in closed form, from the sums of each class's documents; or by cuML.
+"""Naive Bayes and Rocchio, in closed form from the sums of each class's documents.
 
-Balanced class weights are weights on the documents: they even out the priors, and also the
-evidence against which the smoothing counts.
-
-Rocchio: the cosine between a document and each class's mean.
+Balanced class weights are weights on the documents: for naive Bayes they even out the priors, and
+also the evidence against which the smoothing counts.
 """
 
 from collections.abc import Callable
@@ -63,17 +61,18 @@ def _estimate(problem: Problem, name: str, form: ClosedForm) -> tuple[np.ndarray
     """The logarithms for each class and term, and the log priors."""
     weights, smoothing = problem.class_weights, float(problem.options.smoothing)
     # cuML takes no weights on documents and no value below 0, as log(N / (df + 1)) can be.
-    plain = (weights == 1).all() and not (problem.matrix.data < 0).any()
+    plain = (problem.doc_weights == 1).all() and not (problem.matrix.data < 0).any()
     if plain and (cuml := cuml_for(problem)):
         model = cuml.fit(f"naive_bayes.{name}", {"alpha": smoothing}, y=problem.labels)
         return model.feature_log_prob_, model.class_log_prior_
-    sums, sizes = problem.class_sums(problem.matrix), problem.class_sizes * weights
+    sums, sizes = problem.class_sums(problem.matrix), problem.targets.class_sizes * weights
     np.maximum(sums, 0, out=sums)
     sums *= weights[:, None]
     return form(sums, sizes, smoothing), np.log(sizes / sizes.sum())
 
 
 def fit_rocchio(problem: Problem) -> Linear:
+    """The cosine between a document and each class's mean."""
     sums = problem.class_sums(problem.matrix)
     for row in sums:  # in place, since they may be too many for memory
         row /= np.sqrt(np.square(row).sum()) or 1

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from termsieve.classifiers import svm
-from termsieve.classifiers.base import Linear, Problem, fitting_function
-from termsieve.classifiers.registry import CLASSIFIERS
+from termsieve.classifiers.base import Linear, Problem
+from termsieve.classifiers.registry import CLASSIFIERS, locate
 from termsieve.core.options import parse_shares
 from termsieve.core.threads import thread_map
 
@@ -41,7 +41,9 @@ def fit(problem: Problem) -> Linear:
 def _fit_member(problem: Problem, name: Any) -> Linear:
     options = replace(problem.options, classifier=name, C=COST * problem.options.C)
     problem = replace(problem, options=options)
-    member = svm.fit(problem, SVM_BALANCE) if name == "svm" else fitting_function(name)(problem)
+    member = (
+        svm.fit(problem, SVM_BALANCE) if name == "svm" else locate(CLASSIFIERS[name].fit)(problem)
+    )
     assert isinstance(member, Linear)
     return member
 
@@ -58,11 +60,15 @@ def _spread(coefficients: np.ndarray, problem: Problem) -> float:
     device, matrix, width = problem.device, problem.matrix, coefficients.shape[1]
     placed, step = device.upload(coefficients), max(1, _BLOCK_SCORES[device.name] // width)
     each = thread_map if device.name == "cpu" else map
+    weights, total = problem.targets.weights, problem.targets.class_sizes.sum()
 
     def squares(start: int) -> float:
         rows = matrix.rows(start, min(start + step, matrix.n_docs))
         scores = device.download(device.multiply(rows, placed))
-        return np.square(scores, out=scores).sum()
+        np.square(scores, out=scores)
+        if weights is not None:
+            scores *= weights[start : start + step, None]
+        return scores.sum()
 
-    spread = math.sqrt(sum(each(squares, range(0, matrix.n_docs, step))) / (matrix.n_docs * width))
+    spread = math.sqrt(sum(each(squares, range(0, matrix.n_docs, step))) / (total * width))
     return spread if spread > 1e-6 else 1.0

@@ -1,44 +1,83 @@
-"""The table of classifiers. A family's module is imported only when it is used.
+"""The table of classifiers, and fitting one of them. A family is imported only when it is used."""
 
-Roughly how much memory a classifier takes to train, in bytes that cannot be mapped from disk.
-"""
-
-from dataclasses import dataclass
-from typing import NamedTuple
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from termsieve.backends import rapids
+from termsieve.backends.devices import Device, get_device
+from termsieve.classifiers.base import Classifier, Problem
+from termsieve.core import memory
 from termsieve.core.errors import TermsieveError, require_choice
 from termsieve.core.matrices import offsets_of
 from termsieve.core.options import ClassifierOptions, parse_shares
+from termsieve.core.threads import interruptibly, thread_count
 
 
 @dataclass(frozen=True)
 class Method:
     fit: str  # "module.function" in this package: (Problem) -> Classifier
-    library: str | None = None  # what trains it, if not our own loops and kernels
+    options: tuple[str, ...] = ()  # which of the classifiers' parameters it reads
+    blends: bool = False  # it gives a plain `Linear`, and so can be a member of `blend`
     needs_counts: bool = False  # it takes weights as evidence of terms, so they cannot be dense
+    library: str | None = None  # what trains it, if not our own loops and kernels
     with_cuml: str | None = None  # what does the work instead, on a GPU that has cuML
+    # Roughly what training takes, in bytes that cannot be mapped from disk, for each:
+    per_weight: int = 0  # class and term
+    per_term: int = 0
+    per_score: int = 0  # text and class
+    per_entry: int = 0  # non-zero, on the host
+    per_bin: int = 0  # distinct value of a term, on the host
+    per_run: int = 0
+    kernel_cache: int = 0  # at most, for each thread
 
 
-_BAYES = "cuML, or CUDA kernels if weights differ by class or are negative"
+_BAYES: dict[str, Any] = {
+    "options": ("smoothing",),
+    "needs_counts": True,
+    "with_cuml": "cuML, or CUDA kernels if weights differ by row or are negative",
+    "per_weight": 4,
+}
 _LOGREG = "cuML, or scikit-learn if over two classes differ in weight"
+_COPIED = 40  # bytes for a non-zero, of which a library makes copies and knn an index
+_SKLEARN: dict[str, Any] = {"library": "scikit-learn", "per_entry": _COPIED}
 
 CLASSIFIERS = {
-    "blend": Method("blend.fit"),
-    "svm": Method("svm.fit"),
-    "nbsvm": Method("svm.fit_nbsvm", needs_counts=True),
-    "nb": Method("bayes.fit_multinomial", needs_counts=True, with_cuml=_BAYES),
-    "bernoulli-nb": Method("bayes.fit_bernoulli", needs_counts=True, with_cuml=_BAYES),
-    "complement-nb": Method("bayes.fit_complement", needs_counts=True, with_cuml=_BAYES),
-    "knn": Method("knn.fit", with_cuml="cuML"),
-    "rocchio": Method("bayes.fit_rocchio"),
-    "svc": Method("svc.fit", "scikit-learn", with_cuml="cuML"),
-    "logreg": Method("regression.fit_logreg", "scikit-learn", with_cuml=_LOGREG),
-    "llsf": Method("regression.fit_llsf", "scikit-learn"),
-    "xgboost": Method("trees.fit_boosted", "XGBoost"),
-    "tree": Method("trees.fit_single", "scikit-learn"),
-    "mlp": Method("mlp.fit", "scikit-learn"),
+    "blend": Method("blend.fit", ("blend", "C", "smoothing")),
+    "svm": Method("svm.fit", ("C",), blends=True, per_weight=4),
+    "nbsvm": Method(
+        "svm.fit_nbsvm", ("C", "smoothing"), blends=True, needs_counts=True, per_weight=8
+    ),
+    "nb": Method("bayes.fit_multinomial", blends=True, **_BAYES),
+    "bernoulli-nb": Method("bayes.fit_bernoulli", **_BAYES),
+    "complement-nb": Method("bayes.fit_complement", blends=True, **_BAYES),
+    "knn": Method("knn.fit", ("neighbours",), with_cuml="cuML", per_entry=_COPIED),
+    "rocchio": Method("bayes.fit_rocchio", blends=True, per_weight=4),
+    "svc": Method("svc.fit", ("C", "kernel"), with_cuml="cuML", kernel_cache=200 << 20, **_SKLEARN),
+    "logreg": Method(
+        "regression.fit_logreg",
+        ("C",),
+        blends=True,
+        with_cuml=_LOGREG,
+        per_weight=280,
+        per_score=24,
+        **_SKLEARN,
+    ),
+    "llsf": Method("regression.fit_llsf", ("C",), blends=True, per_weight=4, **_SKLEARN),
+    "xgboost": Method(
+        "trees.fit_boosted",
+        library="XGBoost",
+        per_score=20,
+        per_entry=_COPIED,
+        per_bin=1300,
+        per_run=100 << 20,
+    ),
+    "tree": Method("trees.fit_single", per_score=8, **_SKLEARN),
+    "mlp": Method("mlp.fit", per_term=3200, **_SKLEARN),
 }
 # How a fitted classifier is stored: the name in a model file, and "module.Class" in this package.
 FORMS = {
@@ -49,38 +88,58 @@ FORMS = {
     "network": "mlp.Network",
 }
 
+_MOST_BINS = 32
 
-def check_combination(options: ClassifierOptions) -> None:
-    classifier, representation = options.classifier, options.represent
+
+def locate(path: str) -> Any:
+    module, name = path.split(".")
+    return getattr(import_module(f"{__package__}.{module}"), name)
+
+
+def check_classifier(options: ClassifierOptions) -> None:
     for member in parse_shares(options.blend):
-        require_choice(
-            "member of --blend",
-            member,
-            ("svm", "nbsvm", "nb", "complement-nb", "rocchio", "logreg", "llsf"),
-        )
-    if representation != "sparse" and CLASSIFIERS[classifier].needs_counts:
+        require_choice("member of --blend", member, [n for n, m in CLASSIFIERS.items() if m.blends])
+    if options.represent != "sparse" and CLASSIFIERS[options.classifier].needs_counts:
         raise TermsieveError(
-            f"{classifier} takes weights as evidence of terms, and {representation} vectors are "
-            "dense and can be negative. Use another classifier, such as svm, or --represent sparse."
+            f"{options.classifier} takes weights as evidence of terms, and {options.represent} "
+            "vectors are dense and can be negative. Use another classifier, such as svm, or "
+            "--represent sparse."
         )
 
 
-# For each:
-_WEIGHT = {"logreg": 280, "nbsvm": 8, "rocchio": 4, "llsf": 4}  # class and term
-_WEIGHT |= {"svm": 4, "nb": 4, "complement-nb": 4, "bernoulli-nb": 4}
-_TERM = {"mlp": 3200}  # term
-_SCORE = {"logreg": 24, "xgboost": 20, "tree": 8}  # text and class, which these libraries hold
-_ENTRY = 40  # non-zero, of which a library makes copies and knn an index
-_BIN, _MOST_BINS = (
-    1300,
-    32,
-)  # distinct value of a term, in XGBoost's histograms for a level of nodes
+def fit_classifier(problem: Problem) -> Classifier:
+    """Within the cap on memory, however many threads call this, and so that Ctrl-C is heard."""
+    options, matrix, device = problem.options, problem.matrix, problem.device
+    fit: Callable[[Problem], Classifier] = locate(CLASSIFIERS[options.classifier].fit)
+    if device.name == "gpu":
+        if engine_of(options.classifier, device) != "scikit-learn":
+            return fit(problem)  # a new thread would not have the caller's card and stream
+        problem = replace(problem, matrix=matrix.moved(device.download), device=get_device("cpu"))
+    size = matrix.n_terms, len(matrix.data)
+    n_bytes = memory_estimate(options, matrix.n_docs, problem.n_classes, on_host=True).total(*size)
+    more = _thread_estimate(options, matrix.n_docs).total(*size)
+    spare = max(memory.budget().training_bytes - n_bytes, 0)
+    n_threads = min(thread_count(), 1 + spare // more)
+    with memory.reserving(n_bytes + (n_threads - 1) * more):
+        return interruptibly(fit, problem, n_threads)
 
-_KERNEL_CACHE = 200 << 20  # LIBSVM's
-_XGBOOST = 100 << 20  # the library itself
+
+def engine_of(classifier: str, device: Device) -> str:
+    """What trains this classifier on this device. If cuML turns out unfit, the log says so."""
+    method = CLASSIFIERS[classifier]
+    if method.with_cuml and rapids.offers(device, "cuml"):
+        return method.with_cuml
+    return method.library or device.engine
 
 
-class Need(NamedTuple):
+def announce_engines(device: Device, classifier: str | None = None) -> None:
+    line = f"Device: {device.describe()}. Counts, scores and weights: {device.engine}"
+    if classifier:
+        line += f"; {classifier}: {engine_of(classifier, device)}"
+    logging.getLogger("termsieve").info("%s.", line)
+
+
+class MemoryEstimate(NamedTuple):
     fixed: int
     by_term: int
     by_entry: int
@@ -99,26 +158,24 @@ class Need(NamedTuple):
         return self.fixed + offsets_of(self.by_term + self.by_entry * doc_freq + by_bins)
 
 
-def need_of(options: ClassifierOptions, n_docs: int, n_classes: int, *, on_host: bool) -> Need:
-    """With one thread."""
+def memory_estimate(
+    options: ClassifierOptions, n_docs: int, n_classes: int, *, on_host: bool
+) -> MemoryEstimate:
+    """For training with one thread. A blend fits its members in turn, and keeps their sum."""
     blends, n_outputs = options.classifier == "blend", n_classes if n_classes > 2 else 1
-    needs = [
-        Need(
-            n_docs * n_outputs * _SCORE.get(name, 0),
-            n_outputs * (_WEIGHT.get(name, 0) + 4 * blends) + _TERM.get(name, 0),
-            _ENTRY * (on_host and bool(CLASSIFIERS[name].library or name == "knn")),
-        )
-        for name in (parse_shares(options.blend) if blends else [options.classifier])
-    ]
-    fixed, by_term, by_entry, _ = map(max, zip(*needs, strict=True))
-    thread = need_of_thread(options, n_docs) if on_host else Need(0, 0, 0)
-    boosts = on_host and options.classifier == "xgboost"
-    fixed += thread.fixed + boosts * _XGBOOST
-    return Need(fixed, by_term + thread.by_term, by_entry, boosts * _BIN)
+    names = parse_shares(options.blend) if blends else [options.classifier]
+    methods = [CLASSIFIERS[name] for name in names]
+    thread = _thread_estimate(options, n_docs) if on_host else MemoryEstimate(0, 0, 0)
+    return MemoryEstimate(
+        thread.fixed + max(n_docs * n_outputs * m.per_score + on_host * m.per_run for m in methods),
+        thread.by_term + max(n_outputs * (m.per_weight + 4 * blends) + m.per_term for m in methods),
+        on_host * max(m.per_entry for m in methods),
+        on_host * max(m.per_bin for m in methods),
+    )
 
 
-def need_of_thread(options: ClassifierOptions, n_docs: int) -> Need:
+def _thread_estimate(options: ClassifierOptions, n_docs: int) -> MemoryEstimate:
     """What each further thread adds: it works on classes of its own."""
-    if options.classifier == "svc":
-        return Need(min(4 * n_docs**2, _KERNEL_CACHE), 0, _ENTRY // 2)
-    return Need(16 * n_docs, 80, 0)
+    if cache := CLASSIFIERS[options.classifier].kernel_cache:
+        return MemoryEstimate(min(4 * n_docs**2, cache), 0, _COPIED // 2)
+    return MemoryEstimate(16 * n_docs, 80, 0)

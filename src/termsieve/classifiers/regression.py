@@ -1,11 +1,4 @@
-"""Multinomial logistic regression: |w|^2 / 2 + C * the weighted sum of the log losses.
-
-cuML divides the losses by the sum of the weights, and the penalty by the number of documents. Our
-weights sum to that number, so its objective is scikit-learn's. That holds for two classes. Its loss
-for more ignores the weights, so it gets such a problem only if they are all equal.
-
-Linear least squares fit: ridge regression onto +1 for a text's class and -1 for the others.
-"""
+"""Logistic regression and the linear least squares fit, by scikit-learn or cuML."""
 
 import logging
 import warnings
@@ -25,7 +18,8 @@ MAX_STEPS = 1000
 
 
 def _solver(problem: Problem) -> Any:
-    if problem.n_classes == 2 or (problem.class_weights == 1).all():
+    """cuML's loss for more than two classes ignores the weights."""
+    if problem.n_classes == 2 or np.ptp(problem.doc_weights) == 0:
         return solver_for(problem)
     if rapids.offers(problem.device, "cuml"):
         logging.getLogger("termsieve").info(
@@ -35,8 +29,13 @@ def _solver(problem: Problem) -> Any:
 
 
 def fit_logreg(problem: Problem) -> Linear:
-    parameters = {"C": float(problem.options.C), "tol": TOLERANCE, "max_iter": MAX_STEPS}
-    weights = problem.doc_weights
+    """Multinomial: minimise |w|^2 / 2 + C * the weighted sum of the log losses."""
+    cost, weights = float(problem.options.C), problem.doc_weights
+    # cuML divides the losses by the sum of the weights, and the penalty by the number of documents.
+    # With a mean weight of 1, its objective is scikit-learn's.
+    if not np.isclose(mean := float(weights.mean()), 1, rtol=1e-9, atol=0):
+        cost, weights = cost * mean, weights / mean
+    parameters = {"C": cost, "tol": TOLERANCE, "max_iter": MAX_STEPS}
     with (
         one_blas_thread(),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
@@ -55,7 +54,10 @@ _BLOCK_TARGETS = 1 << 20  # texts times classes
 
 
 def fit_llsf(problem: Problem) -> Linear:
-    """Minimise |w|^2 / 2 + C (squared error), so that C means what it does for the SVM."""
+    """Ridge regression onto +1 for a text's class and -1 for the others.
+
+    It minimises |w|^2 / 2 + C (squared error), so that C means what it does for the SVM.
+    """
     matrix, classes = to_scipy(problem.matrix, problem.device), one_against_rest(problem)[0]
     coefficients = np.empty((matrix.shape[1] + 1, len(classes)), np.float32)
     step = max(1, _BLOCK_TARGETS // matrix.shape[0])

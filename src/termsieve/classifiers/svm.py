@@ -1,15 +1,9 @@
 """The linear SVM: one class against the rest, with LIBLINEAR's objective and class weights.
 
-NBSVM (Wang and Manning 2012): each class's SVM sees terms scaled by their naive Bayes ratio.
-
-We scale by the root of the ratio's size, which is steadier with more than two classes. Each class
-has a matrix of its own, so this takes several times as long as `svm`.
-
-A linear SVM with the squared hinge loss, by dual coordinate descent (Hsieh et al. 2008).
-
-One pass over a row serves a *panel* of up to eight classes, one in each lane of a vector. Panels
-are independent, and how classes fall into them depends only on their number, so the result is the
-same for any number of threads.
+The CPU's solver is dual coordinate descent with the squared hinge loss (Hsieh et al. 2008). One
+pass over a row serves a *panel* of up to eight classes, one in each lane of a vector. Panels are
+independent, and how classes fall into them depends only on their number, so the result is the same
+for any number of threads. svm_gpu.py has the GPU's solver.
 """
 
 import logging
@@ -57,7 +51,9 @@ def solve(problem: Problem, matrix: Csr, targets: np.ndarray, costs: np.ndarray)
     solver = fit_svm
     if problem.device.name == "gpu":
         from termsieve.classifiers.svm_gpu import fit_svm as solver
-    coefficients, converged = solver(matrix, problem.labels, targets, costs, problem.options.seed)
+    coefficients, converged = solver(
+        matrix, problem.labels, targets, costs, problem.options.seed, problem.targets.weights
+    )
     if not converged:
         logging.getLogger("termsieve").warning(
             "The SVM stopped before it had converged. Use --norm l2, or a smaller --C."
@@ -69,6 +65,11 @@ _SMOOTHING = 0.2  # about what one occurrence weighs in a short text's row of un
 
 
 def fit_nbsvm(problem: Problem) -> Linear:
+    """NBSVM (Wang and Manning 2012): each class's SVM sees terms scaled by their naive Bayes ratio.
+
+    We scale by the root of the ratio's size, which is steadier with more than two classes. Each
+    class has a matrix of its own, so this takes several times as long as `svm`.
+    """
     device, (targets, costs) = problem.device, one_against_rest(problem)
     sums = problem.class_sums(problem.matrix)
     np.maximum(sums, 0, out=sums)
@@ -115,7 +116,7 @@ def _sweep(
     data: tuple[Array, ...], state: Array, active: Array, alphas: Array, panel: Array
 ) -> int:
     """Visit the active rows once, move those that stay active to the front, and count them."""
-    indptr, indices, values, labels, norms = data
+    indptr, indices, values, labels, norms, inverse_weights = data
     targets, margin = load(state, _TARGET), load(state, _MARGIN)
     ridge_outside, ridge_inside = load(state, _RIDGE), load(state, _RIDGE + 1)
     bar, intercepts = load(state, _HIGHEST), load(panel, len(panel) - 1)
@@ -134,6 +135,8 @@ def _sweep(
         start, stop = indptr[row], indptr[row + u64(1)]
         inside, alpha = equal(targets, labels[row]), load(alphas, row)
         sign, ridge = inside * 2 - 1, inside * ridge_inside + (1 - inside) * ridge_outside
+        if len(inverse_weights):
+            ridge = ridge * inverse_weights[row]
         scores = row_dot(indices, values, start, stop, panel, intercepts)
         gradient = sign * scores - margin + ridge * alpha
         lowest, highest = least(lowest, gradient), greatest(highest, gradient * above(alpha, 0))
@@ -191,11 +194,21 @@ def _fit_panel(
 
 
 def fit_svm(
-    matrix: Csr, labels: Array, targets: Array, costs: Array, seed: int
+    matrix: Csr,
+    labels: Array,
+    targets: Array,
+    costs: Array,
+    seed: int,
+    row_weights: Array | None = None,
 ) -> tuple[Array, bool]:
+    """An SVM for each class in `targets` against the rest, and whether all converged.
+
+    `costs` is [target, (C for the rest, C for the class)], and is multiplied by any `row_weights`.
+    """
     norms = memory.empty(matrix.n_docs, np.float64)
     _squared_norms(matrix.indptr, matrix.data, norms)
-    data = matrix.indptr, matrix.indices, matrix.data, labels, norms
+    inverse_weights = np.empty(0) if row_weights is None else 1 / np.maximum(row_weights, 1e-30)
+    data = matrix.indptr, matrix.indices, matrix.data, labels, norms, inverse_weights
     panels = np.array_split(np.arange(len(targets)), -(-len(targets) // LANES))
     fits = thread_map(
         lambda p: _fit_panel(data, matrix.n_terms, targets[p], costs[p], seed), panels

@@ -23,7 +23,12 @@ _CELL_BYTES = 160  # the dense arrays alive at once, with a margin
 
 
 def fit_svm(
-    matrix: Csr, labels: np.ndarray, targets: np.ndarray, costs: np.ndarray, seed: int
+    matrix: Csr,
+    labels: np.ndarray,
+    targets: np.ndarray,
+    costs: np.ndarray,
+    seed: int,
+    row_weights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, bool]:
     ones = cp.ones((matrix.n_terms + 1, 1), np.float32)
     squared_norms = multiply(replace(matrix, data=matrix.data * matrix.data), ones).ravel()
@@ -33,6 +38,8 @@ def fit_svm(
         inside = device_labels == cp.asarray(targets[first : first + step, None])
         pair = cp.asarray(costs[first : first + step])
         cost = cp.where(inside, pair[:, 1:], pair[:, :1])
+        if row_weights is not None:
+            cost *= cp.asarray(row_weights)
         weights, settled = _newton(matrix, squared_norms, cp.where(inside, 1.0, -1.0), cost)
         blocks.append(weights.astype(np.float32).get())
         converged &= settled

@@ -1,9 +1,4 @@
-"""Decision trees, boosted or single. Libraries train them; predicting needs only our own loop.
-
-Walks documents down decision trees. classifiers/trees.py describes the arrays.
-
-The one call to XGBoost, for the `xgboost` classifier and the `tf-xgb` scorer.
-"""
+"""Decision trees, boosted or single. Libraries train them; predicting needs only our own loop."""
 
 import json
 from dataclasses import dataclass

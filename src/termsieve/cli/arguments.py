@@ -23,7 +23,7 @@ from termsieve.core.options import (
 )
 
 if TYPE_CHECKING:
-    from termsieve.model.predictor import Model
+    from termsieve.model.model import Model
     from termsieve.store.sources import Source
 
 
@@ -119,11 +119,11 @@ class Reading(ReadingOptions):
     ) -> "Source":
         """For a model, the columns that it was trained on are read, unless others are chosen."""
         from termsieve.core.labels import label_text
-        from termsieve.store.sources import Source
+        from termsieve.store.opening import open_files
 
         if model:
             how |= {"trained_on": model.columns, "classes": set(map(label_text, model.classes))}
-        return Source.of_file(data, labelled=labelled, **vars(self) | how)
+        return open_files(data, labelled=labelled, **vars(self) | how)
 
 
 class Using(Resources):

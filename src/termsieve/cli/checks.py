@@ -1,7 +1,4 @@
-"""The main job on the sample inside the package.
-
-What this machine has, and whether its GPU gives the CPU's answers.
-"""
+"""The commands that need no data: the main job on a sample, and a check of the machine."""
 
 import platform
 from pathlib import Path
@@ -24,19 +21,21 @@ def demo(where: DeviceOptions) -> None:
     """Run the main job on a small Chinese and English sample."""
     from termsieve.data import sample
     from termsieve.features import term_lists
-    from termsieve.model import evaluation, storage, training
-    from termsieve.store.sources import Source
+    from termsieve.model import evaluation, training
+    from termsieve.model.model import load
+    from termsieve.store.opening import open_files
 
-    train, test = (Source.of_file(path, labelled=True) for path in (sample.TRAIN, sample.TEST))
+    train, test = (open_files(path, labelled=True) for path in (sample.TRAIN, sample.TEST))
     options = TermListOptions(per_class=6, stop_words="zh+en", device=where.device)
     best: dict[str, list[str]] = {}
-    for row in term_lists.select(train, options).to_pylist():
+    [table] = term_lists.term_tables(train, options)
+    for row in table.to_pylist():
         best.setdefault(row["class"], []).append(row["term"])
     with TemporaryDirectory() as folder:
         path = Path(folder, "sample.model")
         training.train(train, Recipe(device=where.device)).save(path)
-        model = storage.load(path, device=where.device)
-    figures = evaluation.evaluate(model, test)
+        model = load(path, device=where.device)
+    figures = evaluation.find_outcomes(model, test).figures()
 
     print_table(
         ("class", "best terms by chi"), [(c, " ".join(terms)) for c, terms in best.items()], 2

@@ -1,9 +1,4 @@
-"""The commands that start from a corpus alone.
-
-The command that segments and counts once.
-
-The command that compares configurations.
-"""
+"""The commands that start from a corpus alone."""
 
 import logging
 from collections.abc import Iterable
@@ -38,6 +33,7 @@ from termsieve.core.options import (
     EncodeOptions,
     Limit,
     Recipe,
+    RowWeightOptions,
     SplitOptions,
     TermListOptions,
     TrainOptions,
@@ -64,7 +60,6 @@ def train(
 ) -> None:
     """Train a classifier on a labelled corpus, and save it."""
     from termsieve.api import train_on
-    from termsieve.tuning.inputs import marked_test, read_marks
 
     check_output(output, data, *files_named_by(options))
     require_replaceable(output, "model")
@@ -72,11 +67,7 @@ def train(
         typed = [spec.name for spec in fields(Recipe) if spec.name in options.typed]
         options.fixed = ",".join([*options.fixed_names, *typed])
     with using.resources(options):
-        source, is_test = reading.source(data, labelled=True), None
-        if split.split_column:
-            marks = read_marks(data, "split_column", split.split_column, vars(reading))
-            is_test = marked_test(marks)
-        model = train_on(source, options, is_test=is_test)
+        model = train_on(reading.source(data, labelled=True, **vars(split)), options)
     model.save(output)
     sizes = model.facts["texts"], len(model.classes), len(model.terms)
     log.info("Saved %s: %s texts, %s classes, %s terms.", output, *(f"{n:,}" for n in sizes))
@@ -100,7 +91,7 @@ def select(
     check_output(output, data, *files_named_by(options))
     with using.resources(options):
         source = reading.source(data, labelled=True)
-        write_table(term_lists.select_in_blocks(source, options), output)
+        write_table(term_lists.term_tables(source, options), output)
 
 
 @command(epilog=DATA_HELP)
@@ -114,7 +105,7 @@ def segment(
     """Cut texts into jieba's tokens, with spaces between them. Labels are carried along."""
     from termsieve.io.label_cells import WHOLE
     from termsieve.io.writing import write_table
-    from termsieve.store.sources import segmented_tables
+    from termsieve.store.segmented import segmented_tables
 
     check_output(output, data, *user_dict)
     source = reading.source(data, labelled=None, label_separator=reading.label_separator or WHOLE)
@@ -124,21 +115,26 @@ def segment(
 @command(epilog=DATA_HELP)
 @DATA
 @output_option("CORPUS", "The folder to write in.")
-@with_options(options=EncodeOptions, reading=Reading, using=Using)
+@with_options(options=EncodeOptions, reading=Reading, weights=RowWeightOptions, using=Using)
 def encode(
-    data: tuple[Path, ...], output: Path, options: EncodeOptions, reading: Reading, using: Using
+    data: tuple[Path, ...],
+    output: Path,
+    options: EncodeOptions,
+    reading: Reading,
+    weights: RowWeightOptions,
+    using: Using,
 ) -> None:
     """Segment and count once. CORPUS then serves as DATA.
 
     After a stop, or with rows added at the end of DATA, the same command goes on from there.
     """
-    from termsieve.store.encoding import open_files, write_corpus
+    from termsieve.store.encoding import open_inputs, write_corpus
 
     check_output(output, folder=True)
-    inputs = open_files(data, output, vars(reading))
+    inputs = open_inputs(data, output, vars(reading) | vars(weights))
     with using.resources(options.check()):
         n_rows = write_corpus(inputs, output, options)
-    logging.getLogger("termsieve").info("%s holds %s texts.", output, f"{n_rows:,}")
+    log.info("%s holds %s texts.", output, f"{n_rows:,}")
 
 
 _N_PRINTED = 10
@@ -159,7 +155,7 @@ def sweep(
     The options of `train` take lists and ranges: --scorer chi,tf-chi --k 100:1500:100. If the
     sweep is stopped, the same command goes on with it.
     """
-    from termsieve.tuning import sweeping
+    from termsieve import api
 
     options = {name: value for name, value in given.items() if value is not None}
     for spec in fields(Design):
@@ -168,7 +164,7 @@ def sweep(
     if pairs := options.get("scorer_params"):
         options["scorer_params"] = _parameter_axes(pairs)
     with using.resources(DeviceOptions(device=options.get("device", "auto"))):
-        found = sweeping.sweep(data, output=output, grid=grid, **options)
+        found = api.sweep(data, output=output, grid=grid, **options)
     _print_leaders(found)
     log.info("Wrote results.csv, report.html and more in %s.", output)
     log.info("%s%s", "To train best.model again:\n" * bool(found.command), found.retraining.advice)

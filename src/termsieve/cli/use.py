@@ -27,7 +27,7 @@ from termsieve.core.errors import TermsieveError
 from termsieve.core.options import COUNT, DeviceOptions
 
 if TYPE_CHECKING:
-    from termsieve.model.predictor import Model
+    from termsieve.model.model import Model
     from termsieve.store.sources import Source
 
 log = logging.getLogger("termsieve")
@@ -36,11 +36,11 @@ log = logging.getLogger("termsieve")
 def _open(
     model_file: Path, data: tuple[Path, ...], where: DeviceOptions, reading: Reading, **how: Any
 ) -> tuple["Model", "Source"]:
-    from termsieve.model.storage import load
+    from termsieve.model.model import load
 
     model = load(model_file, device=where.check().device)
     source = reading.source(data, model=model, **how)
-    device = model.place(source.n_bytes).device
+    device = model.on_device(source.n_bytes).device
     log.info("Device: %s. Counts, weights and labels: %s.", device.describe(), device.engine)
     return model, source
 
@@ -88,7 +88,7 @@ def predict(
     check_request(model.calibration, top, min_confidence)
 
     def tables() -> Iterator[Any]:
-        for step in model.assess_in_steps(source.texts(), source.n_bytes):
+        for step in model.predict_in_steps(source):
             summary.add(step)
             yield source.beside(step.table(top=top, min_confidence=min_confidence))
 
@@ -148,10 +148,11 @@ def evaluate(
 )
 def explain(model_file: Path, text: str, label: str | None, top: int) -> None:
     """Show the terms of a text that speak for and against a label."""
-    from termsieve.model import inspection, storage
+    from termsieve.model import inspection
+    from termsieve.model.model import load
 
     COUNT.require("--top", top)
-    print_explanation(inspection.explain(storage.load(model_file, device="cpu"), text, label), top)
+    print_explanation(inspection.explain(load(model_file, device="cpu"), text, label), top)
 
 
 @command(epilog=DATA_HELP)

@@ -4,13 +4,14 @@ Models are saved as archives, and so are the compiled tables and loops in each u
 """
 
 import hashlib
+import io
 import json
 import os
 import zipfile
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -25,10 +26,13 @@ class DamagedArchive(Exception):
 
 
 def write_archive(
-    path: str | os.PathLike[str], header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+    path: str | os.PathLike[str] | BinaryIO,
+    header: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
 ) -> None:
-    """Write atomically. Equal contents give equal bytes."""
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+    """To a file object, or atomically to a path. Equal contents give equal bytes."""
+    opened = atomic_write(path) if isinstance(path, str | os.PathLike) else nullcontext(path)
+    with opened as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_entry(_HEADER), json.dumps(header, ensure_ascii=False, indent=1))
         for name, array in arrays.items():
             with archive.open(_entry(f"{name}.npy"), "w", force_zip64=True) as member:
@@ -41,9 +45,10 @@ def _entry(name: str) -> zipfile.ZipInfo:
     return entry
 
 
-def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, np.ndarray]]:
+def read_archive(path: str | os.PathLike[str] | BinaryIO) -> tuple[Any, dict[str, np.ndarray]]:
     """The header and the arrays."""
-    with Path(path).open("rb") as file:
+    is_path = isinstance(path, str | os.PathLike)
+    with Path(path).open("rb") if is_path else io.BytesIO(path.read()) as file:  # type: ignore[arg-type, union-attr]
         try:
             with zipfile.ZipFile(file) as archive:
                 header = json.loads(archive.read(_HEADER))

@@ -1,7 +1,4 @@
-"""Labels of any Python type: as text, and in the JSON of a model or an encoded corpus.
-
-Which labels are the same: within a corpus, and between a corpus and a model.
-"""
+"""Labels of any Python type: as text and as JSON, and which of them are the same."""
 
 import datetime as dt
 import logging
@@ -9,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
-from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -151,6 +147,7 @@ def match_labels(known: list[Any], found: list[Any]) -> list[int]:
     ways: list[tuple[Callable[[Any], Hashable], bool]] = [
         (lambda label: label, True),
         (label_text, True),
+        (str, True),  # as pandas writes bytes
         (_key, True),
         (_caseless_key, True),
         (_value, False),
@@ -183,11 +180,14 @@ def _caseless_key(label: Any) -> str:
 def _value(label: Any) -> Hashable:
     """The number or the time that a label spells, or else its text."""
     text = label_text(label).strip()
+    if isinstance(label, float) and abs(label) < 1e38 and float(np.float32(label)) == label:
+        text = str(np.float32(label))  # 0.10000000149 is a float32's 0.1
     with suppress(ArithmeticError, TypeError):
         hash(number := Decimal({"true": "1", "false": "0"}.get(text.lower(), text)))
         return number
-    with suppress(ValueError):
-        return datetime.fromisoformat(text)
+    for kind in (dt.datetime, dt.time):
+        with suppress(ValueError):
+            return kind.fromisoformat(text)
     return text
 
 

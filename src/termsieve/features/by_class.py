@@ -57,21 +57,21 @@ def best_classes(tables: ClassTables, formula: Formula) -> Pairs:
     return pairs.take(best[np.searchsorted(best, starts)])
 
 
-def blocks_of(evidence: TermStatistics, columns: np.ndarray) -> list[np.ndarray]:
+def blocks_of(statistics: TermStatistics, columns: np.ndarray) -> list[np.ndarray]:
     """Runs of these columns, each with few enough cells to expand."""
-    most_cells = np.minimum(evidence.doc_freq[columns], evidence.tables.n_classes)
+    most_cells = np.minimum(statistics.doc_freq[columns], statistics.tables.n_classes)
     return [columns[a:b] for a, b in row_blocks(offsets_of(most_cells), _BLOCK_CELLS)]
 
 
 def class_lists(
-    evidence: TermStatistics, columns: np.ndarray, formula: Formula
+    statistics: TermStatistics, columns: np.ndarray, formula: Formula
 ) -> list[np.ndarray]:
     """For each class, its columns from best to worst. Equals keep their order."""
-    n_classes = evidence.tables.n_classes
+    n_classes = statistics.tables.n_classes
 
     def listed() -> Iterator[tuple[np.ndarray, ...]]:
-        for block in blocks_of(evidence, columns):
-            pairs = favoured(evidence.host_tables_of(block), formula)
+        for block in blocks_of(statistics, columns):
+            pairs = favoured(statistics.host_tables_of(block), formula)
             pairs = pairs.take(np.argsort(pairs.classes, kind="stable"))
             yield pairs.classes, block[pairs.terms].astype(np.int32), rounded(pairs.scores)
 

@@ -1,8 +1,6 @@
-"""Dense representations. Each is a vector for every kept term, and a text's is their weighted sum.
+"""Dense representations: a vector for every kept term, by LSA or word2vec.
 
-The sum is then scaled to unit length, so it points where the weighted mean does.
-
-Word vectors, trained with gensim or read from a file.
+A text's vector is the weighted sum of its terms', scaled to unit length.
 """
 
 import logging
@@ -98,7 +96,7 @@ class Sentences:
         used = np.bincount(dataset.device.download(dataset.counts.indices))
         terms = dataset.vocabulary.spell(np.flatnonzero(used))
         terms = terms.take(np.flatnonzero(terms.features == WORDS))
-        sequences = word_sequences(dataset.texts(), dataset.rows, terms, dataset.settings)
+        sequences = word_sequences(dataset.source.texts(), dataset.rows, terms, dataset.settings)
         return cls(np.array(terms.names(), object), *sequences)
 
     def __iter__(self) -> Iterator[list[str]]:

@@ -1,7 +1,4 @@
-"""What selection and weighting may look at: the training documents, and nothing else.
-
-Finds the scorer that the options name, and scores every term with it.
-"""
+"""The term statistics of the training documents, and every term's score from them."""
 
 import inspect
 import runpy
@@ -18,25 +15,56 @@ from termsieve.backends.formula import Formula, record
 from termsieve.core.errors import TermsieveError, require_choice
 from termsieve.core.matrices import ClassTables, Csr
 from termsieve.core.options import SCORERS, SelectionOptions
+from termsieve.core.targets import Targets
 from termsieve.features.scorers import FORMULAS, TF_XGB, tfidf
+from termsieve.store.dataset import Dataset
 
 Order = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class TermStatistics:
+    """What selection and weighting may look at: the training documents, and nothing else.
+
+    Each row counts once here, whatever its weight.
+    """
+
     counts: Csr
-    labels: np.ndarray  # int32; every class has a document
+    targets: Targets
     tables: ClassTables
     device: Device
     order: Order = field(default=np.argsort)  # the positions that put columns in their tie order
 
     @classmethod
-    def gather(
-        cls, counts: Csr, labels: np.ndarray, device: Device, order: Order = np.argsort
-    ) -> Self:
-        tables = device.tabulate(counts, labels, int(labels.max(initial=0)) + 1)
-        return cls(counts, labels, tables, device, order)
+    def of(cls, dataset: Dataset, tables: ClassTables | None = None) -> Self:
+        tables = dataset.tabulate() if tables is None else tables
+        return cls(dataset.counts, dataset.targets, tables, dataset.device, dataset.order)
+
+    @classmethod
+    def of_counts(cls, counts: Csr, targets: Targets | None, device: Device) -> Self:
+        """With no targets, all documents are of one class."""
+        targets = Targets.of(np.zeros(counts.n_docs, np.int32)) if targets is None else targets
+        return cls(
+            counts,
+            targets,
+            device.tabulate(counts, targets.labels, max(targets.n_classes, 1)),
+            device,
+        )
+
+    @classmethod
+    def of_matrix(cls, X: Any, y: Any, device: Device) -> Self:
+        """From a caller's own matrix of counts, and a label for each of its rows."""
+        from termsieve.backends.sparse import counts_from  # which imports SciPy
+
+        counts, targets = counts_from(X, device), Targets.of(y).with_spellings_joined()
+        if len(targets) != counts.n_docs:
+            raise TermsieveError(
+                f"X has {counts.n_docs:,} rows, but y has {len(targets):,} labels."
+            )
+        if n_missing := (targets.labels < 0).sum():
+            raise TermsieveError(f"{n_missing:,} labels are missing or NaN. Drop those rows.")
+        targets.require_learnable()
+        return cls.of_counts(counts, targets, device)
 
     @cached_property
     def doc_freq(self) -> np.ndarray:
@@ -53,11 +81,11 @@ class TermStatistics:
         return keep_columns(self.counts, columns, self.device)
 
 
-def keep_columns(counts: Csr, columns: np.ndarray, device: Device, *, spend: bool = False) -> Csr:
+def keep_columns(counts: Csr, columns: np.ndarray, device: Device, *, inplace: bool = False) -> Csr:
     """The matrix of these columns, in this order."""
     column_of = np.full(counts.n_terms, -1, np.int32)
     column_of[columns] = np.arange(len(columns))
-    return device.take_columns(counts, device.upload(column_of), len(columns), spend=spend)
+    return device.take_columns(counts, device.upload(column_of), len(columns), inplace=inplace)
 
 
 @dataclass(frozen=True)
@@ -125,16 +153,6 @@ def _load_function(path: Path, name: str) -> Callable[..., Any]:
         found = ", ".join(key for key, value in names.items() if inspect.isfunction(value))
         raise TermsieveError(f"{path} has no function {name!r} (found: {found or 'none'}).")
     return names[name]
-
-
-def score_all(evidence: TermStatistics, options: SelectionOptions) -> Scores:
-    scorer = resolve_scorer(options)
-    scores = Scores(scorer.score(evidence.tables, evidence.device), scorer)
-    if options.scorer != TF_XGB:
-        return scores
-    from termsieve.features.selection import split_shares
-
-    return Scores(split_shares(evidence, scores, options), scorer, runner_up=scores.values)
 
 
 def rounded(scores: np.ndarray) -> np.ndarray:

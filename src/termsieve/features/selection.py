@@ -1,24 +1,74 @@
-"""Which terms may be kept, and how many.
-
-Puts terms in order. Equal scores go by the terms' bytes, so every device and run agrees.
-
-Selection in which each class has a scorer of its own.
-
-TF-XGB: a term scores by how often boosted trees split on it.
-"""
+"""Which terms are kept. Equal scores go by the terms' bytes, so every device and run agrees."""
 
 import math
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from termsieve.backends.formula import SKIPPED
-from termsieve.classifiers.trees import boost
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import SelectionOptions
 from termsieve.features.by_class import class_lists, take_turns
+from termsieve.features.scorers import TF_XGB
 from termsieve.features.scoring import Scores, TermStatistics, resolve_scorer, rounded
+
+ROUNDS = 60  # of boosting, for tf-xgb
+
+
+class Selector(ABC):
+    """A `scorer` that picks a set of terms: a smaller `k` need not give a part of that set."""
+
+    @abstractmethod
+    def pick(self, statistics: TermStatistics, options: SelectionOptions) -> np.ndarray:
+        """The columns to keep, in any order."""
+
+
+@dataclass(frozen=True)
+class ScorerByClass(Selector):
+    """The classes take turns, and each goes by a scorer of its own."""
+
+    scorers: dict[Any, str]  # by label
+
+    def pick(self, statistics: TermStatistics, options: SelectionOptions) -> np.ndarray:
+        columns = within_df_limits(statistics.doc_freq, statistics.counts.n_docs, options)
+        columns = columns[statistics.order(columns)]
+        names = [self.scorers[label] for label in statistics.targets.classes.tolist()]
+        formulas = {name: resolve_scorer(replace(options, scorer=name)).formula for name in names}
+        lists = {name: class_lists(statistics, columns, f) for name, f in formulas.items()}
+        own = [lists[name][c] for c, name in enumerate(names)]
+        return take_turns(own, number_to_keep(np.zeros(len(columns)), options))
+
+
+def select(statistics: TermStatistics, cuts: Sequence[SelectionOptions]) -> list[np.ndarray]:
+    """The columns that each of `cuts` keeps, in the order of their terms' bytes.
+
+    They may differ only in `k` and `share`, so a scorer ranks the terms once for all of them.
+    """
+    options = cuts[0]
+    if isinstance(options.scorer, Selector):
+        picks = [options.scorer.pick(statistics, cut) for cut in cuts]
+        return [columns[statistics.order(columns)] for columns in picks]
+    scores = score_all(statistics, options)
+    if len(cuts) == 1:
+        columns = choose(statistics, scores, options)
+        return [columns[statistics.order(columns)]]
+    values = scores.values[candidates(statistics, scores, options)]
+    sizes = [number_to_keep(values, cut) for cut in cuts]
+    ranked = rank(statistics, scores, replace(options, k=max(sizes), share=None))
+    order = statistics.order(ranked)
+    return [ranked[order[order < size]] for size in sizes]
+
+
+def score_all(statistics: TermStatistics, options: SelectionOptions) -> Scores:
+    scorer = resolve_scorer(options)
+    scores = Scores(scorer.score(statistics.tables, statistics.device), scorer)
+    if options.scorer != TF_XGB:
+        return scores
+    return Scores(_split_shares(statistics, scores, options), scorer, runner_up=scores.values)
 
 
 def within_df_limits(doc_freq: np.ndarray, n_docs: int, options: SelectionOptions) -> np.ndarray:
@@ -72,79 +122,68 @@ def number_to_keep(scores: np.ndarray, options: SelectionOptions) -> int:
     return max(1, min(n, k))
 
 
-def candidates(evidence: TermStatistics, scores: Scores, options: SelectionOptions) -> np.ndarray:
+def candidates(statistics: TermStatistics, scores: Scores, options: SelectionOptions) -> np.ndarray:
     """The columns that pass the df limits and the threshold."""
-    columns = within_df_limits(evidence.doc_freq, evidence.counts.n_docs, options)
+    columns = within_df_limits(statistics.doc_freq, statistics.counts.n_docs, options)
     return above_threshold(scores.values, columns, options.threshold)
 
 
-def choose(evidence: TermStatistics, scores: Scores, options: SelectionOptions) -> np.ndarray:
+def choose(statistics: TermStatistics, scores: Scores, options: SelectionOptions) -> np.ndarray:
     """The columns to keep, in no particular order: only a tie at the cut has to be sorted."""
     if scores.scorer.combine == "round-robin":
-        return rank(evidence, scores, options)
-    columns = candidates(evidence, scores, options)
-    return best_of(evidence, scores, columns, number_to_keep(scores.values[columns], options))
+        return rank(statistics, scores, options)
+    columns = candidates(statistics, scores, options)
+    return best_of(statistics, scores, columns, number_to_keep(scores.values[columns], options))
 
 
-def rank(evidence: TermStatistics, scores: Scores, options: SelectionOptions) -> np.ndarray:
+def rank(statistics: TermStatistics, scores: Scores, options: SelectionOptions) -> np.ndarray:
     """The columns to keep, best first. A smaller `k` gives the start of the same list."""
     if scores.scorer.combine != "round-robin":
-        return _sorted(evidence, scores, choose(evidence, scores, options))
-    columns = candidates(evidence, scores, options)
+        return _sorted(statistics, scores, choose(statistics, scores, options))
+    columns = candidates(statistics, scores, options)
     k = number_to_keep(scores.values[columns], options)
-    columns = columns[evidence.order(columns)]
-    taken = take_turns(class_lists(evidence, columns, scores.scorer.formula), k)
+    columns = columns[statistics.order(columns)]
+    taken = take_turns(class_lists(statistics, columns, scores.scorer.formula), k)
     if len(taken) == k:
         return taken
     rest = np.setdiff1d(columns, taken, True)  # terms that no class has more than its share of
-    return np.concatenate([taken, _sorted(evidence, scores, rest)])[:k]
+    return np.concatenate([taken, _sorted(statistics, scores, rest)])[:k]
 
 
-def best_of(evidence: TermStatistics, scores: Scores, columns: np.ndarray, k: int) -> np.ndarray:
+def best_of(statistics: TermStatistics, scores: Scores, columns: np.ndarray, k: int) -> np.ndarray:
     """The `k` best of these columns, in no particular order."""
     if k >= len(columns):
         return columns
     values = rounded(scores.values[columns])
     last = np.partition(values, len(values) - k)[len(values) - k]
-    sure, tied = columns[values > last], _sorted(evidence, scores, columns[values == last])
+    sure, tied = columns[values > last], _sorted(statistics, scores, columns[values == last])
     return np.concatenate([sure, tied[: k - len(sure)]])
 
 
-def _sorted(evidence: TermStatistics, scores: Scores, columns: np.ndarray) -> np.ndarray:
-    columns = columns[evidence.order(columns)]
+def _sorted(statistics: TermStatistics, scores: Scores, columns: np.ndarray) -> np.ndarray:
+    columns = columns[statistics.order(columns)]
     for values in (scores.runner_up, scores.values):
         if values is not None:
             columns = columns[np.argsort(-rounded(values[columns]), kind="stable")]
     return columns
 
 
-def choose_mixed(
-    evidence: TermStatistics, scorers: list[str], options: SelectionOptions
+def _split_shares(
+    statistics: TermStatistics, tfidf: Scores, options: SelectionOptions
 ) -> np.ndarray:
-    """Up to `k` columns: the classes take turns, and each goes by its entry in `scorers`."""
-    columns = within_df_limits(evidence.doc_freq, evidence.counts.n_docs, options)
-    columns = columns[evidence.order(columns)]
-    lists = {
-        name: class_lists(evidence, columns, resolve_scorer(replace(options, scorer=name)).formula)
-        for name in set(scorers)
-    }
-    own = [lists[name][c] for c, name in enumerate(scorers)]
-    return take_turns(own, number_to_keep(np.zeros(len(columns)), options))
-
-
-ROUNDS = 60
-
-
-def split_shares(evidence: TermStatistics, tfidf: Scores, options: SelectionOptions) -> np.ndarray:
-    """Each term's share of all splits. Only the best `m` by `tfidf` take part; the rest get 0.
+    """TF-XGB: each term's share of the trees' splits, among the best `m` by `tfidf`.
 
     The trees see counts, since a factor for each term would move no split.
     """
-    allowed = within_df_limits(evidence.doc_freq, evidence.counts.n_docs, options)
-    columns = best_of(evidence, tfidf, allowed, options.m)
-    columns = columns[evidence.order(columns)]  # of equal splits, XGBoost takes the first column
-    counts = evidence.counts_of(columns)
-    booster = boost(counts, evidence.labels, evidence.device, rounds=ROUNDS, seed=options.seed)
+    from termsieve.classifiers.trees import boost
+
+    allowed = within_df_limits(statistics.doc_freq, statistics.counts.n_docs, options)
+    columns = best_of(statistics, tfidf, allowed, options.m)
+    columns = columns[statistics.order(columns)]  # of equal splits, XGBoost takes the first column
+    counts = statistics.counts_of(columns)
+    booster = boost(
+        counts, statistics.targets.labels, statistics.device, rounds=ROUNDS, seed=options.seed
+    )
     splits = np.zeros(len(tfidf.values))
     for name, count in booster.get_score(importance_type="weight").items():
         splits[columns[int(name.removeprefix("f"))]] = count

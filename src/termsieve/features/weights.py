@@ -1,7 +1,5 @@
-"""The factor that each weight gives a term. Where it differs by class, the largest is taken, so
-that a document's weights never depend on its label.
-
-Fits a weight to the kept terms.
+"""Term weights. Where a factor differs by class the largest is taken, so that a document's
+weights never depend on its label.
 """
 
 import numpy as np
@@ -74,18 +72,18 @@ _LOCAL = {"log": TF_LOG, "count": TF_COUNT, "binary": TF_BINARY}
 
 
 def fit_weighting(
-    evidence: TermStatistics, columns: np.ndarray, options: WeightOptions
+    statistics: TermStatistics, columns: np.ndarray, options: WeightOptions
 ) -> Weighting:
     """The weighting for these columns, on the host."""
-    name, device, unit_rows = options.weight, evidence.device, options.norm == "l2"
+    name, device, unit_rows = options.weight, statistics.device, options.norm == "l2"
     if name == TF_IGM:
-        factors = _gravity_moment(evidence.host_tables_of(columns))
+        factors = _gravity_moment(statistics.host_tables_of(columns))
     else:
         function = IDFS[options.idf] if name == "tfidf" else FACTORS[name]
-        factors = Scorer.of(function, name).score(evidence.tables_of(columns), device)
+        factors = Scorer.of(function, name).score(statistics.tables_of(columns), device)
     if name != "bm25":
         return Weighting(factors, TF_BINARY if name == "binary" else _LOCAL[options.tf], unit_rows)
-    mean_length = float(evidence.counts.lengths.mean()) or 1.0
+    mean_length = float(statistics.counts.lengths.mean()) or 1.0
     damping = BM25_K1 * (1 - BM25_B), BM25_K1 * BM25_B / mean_length
     return Weighting(factors, TF_SATURATED, unit_rows, *damping)
 

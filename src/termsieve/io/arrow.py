@@ -15,6 +15,7 @@ import pyarrow as pa
 from termsieve.backends.rapids import is_cudf
 from termsieve.core import memory
 from termsieve.core.errors import TermsieveError
+from termsieve.core.labels import label_text
 from termsieve.core.texts import Texts
 
 BATCH_BYTES = 4 << 20
@@ -223,3 +224,10 @@ def within_limit(texts: Texts, cost: int = 1) -> Texts:
             f"--memory {enough}."
         )
     return texts
+
+
+def label_column(classes: np.ndarray, numbers: np.ndarray) -> pa.Array:
+    """The labels with these numbers, as an Arrow array of numbers, booleans or text."""
+    texts = classes.dtype == object
+    names = strings(list(map(label_text, classes))) if texts else from_numpy(classes)
+    return names.take(from_numpy(numbers))

@@ -26,7 +26,7 @@ class Corpus:
 
     With `labelled=None`, labels are read if there are any. Several text columns are joined.
     `carry` names columns to hand over beside the texts, or is "all". For a model, `trained_on` and
-    `classes` are its own. With `quiet`, it does not say how it reads.
+    `classes` are its own.
     """
 
     def __init__(
@@ -46,7 +46,6 @@ class Corpus:
         carry: str | Sequence[str] | None = None,
         trained_on: ColumnNames | None = None,
         classes: Collection[str] = (),
-        quiet: bool = False,
     ) -> None:
         if input_format is not None:
             require_choice("--input-format", input_format, READERS)
@@ -66,7 +65,7 @@ class Corpus:
             _yes_or_no("--header", header),
             _yes_or_no("--quotes", quotes),
             input_format,
-            Findings(quiet),
+            Findings(),
         )
         with self._request.explained():
             self.files = files_of(paths, self._request)

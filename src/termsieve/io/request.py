@@ -19,7 +19,6 @@ TOKENS_NOTE = "each text is a list of tokens. With --segmented, they are not cut
 class Findings:
     """What the readers of one corpus have found, over all its files and every pass."""
 
-    quiet: bool = False
     said: set[str] = field(default_factory=set)
     columns: ColumnNames | None = None  # this and `table` are the first file's
     table: Preview | None = None
@@ -40,7 +39,7 @@ class Request:
 
     def say(self, message: str, level: int = logging.INFO) -> None:
         """Tell the user how the input is read: once, and of the first file that is read so."""
-        if not (self.findings.quiet or message in self.findings.said):
+        if message not in self.findings.said:
             self.findings.said.add(message)
             logging.getLogger("termsieve").log(level, "%s: %s", self.name, message)
 

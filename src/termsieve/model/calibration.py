@@ -7,6 +7,7 @@ softmax.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,13 +23,13 @@ _MOST_LOG_ODDS = 20.0
 class Calibration:
     """The order of the classes is kept, so calibrating never changes a label."""
 
-    sharpness: float  # of the softmax
+    inverse_temperature: float  # of the softmax
     # Models of format 1 have neither of these: the softmax gives the label's probability too.
     unit: float | None = None  # the mean margin
     weights: list[float] | None = None  # for each of `_features`, and last the ceiling
 
     def check(self) -> None:
-        expect(0 < self.sharpness < np.inf, "the calibration")
+        expect(0 < self.inverse_temperature < np.inf, "the calibration")
         if self.unit is not None:
             expect(0 < self.unit < np.inf, "the calibration")
             expect_array(weights := np.array(self.weights), np.float64, (5,), "the calibration")
@@ -37,7 +38,7 @@ class Calibration:
     def confidence(self, scores: np.ndarray) -> np.ndarray:
         """The probability of each row's best class."""
         if self.unit is None or self.weights is None:
-            return _softmax(scores, self.sharpness).max(axis=1)
+            return _softmax(scores, self.inverse_temperature).max(axis=1)
         features = _features(*best_and_margin(scores), self.unit)
         *weights, ceiling = self.weights
         return _above_chance(ceiling * _logistic(features, np.array(weights)), scores.shape[1])
@@ -47,7 +48,7 @@ class Calibration:
         best = np.arange(len(scores)), scores.argmax(axis=1)
         sure, others = self.confidence(scores)[:, None], scores.copy()
         others[best] = -np.inf
-        shares = _softmax(others, self.sharpness)
+        shares = _softmax(others, self.inverse_temperature)
         # Where the runner-up would pass the label, the shares are evened out until it does not.
         even = 1 / (scores.shape[1] - 1)
         most = np.maximum(sure * (1 - 1e-9) / np.maximum(1 - sure, 1e-12), even)
@@ -65,31 +66,38 @@ def best_and_margin(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return best - scores.mean(axis=1), best - second
 
 
-def fit_calibration(
-    blocks: Iterable[tuple[np.ndarray, np.ndarray]], n_texts: int, n_classes: int
-) -> Calibration:
-    """From blocks of out-of-fold scores, each with the column of every row's true class.
+class HeldOut(NamedTuple):
+    """Some rows' scores by a model that has not seen them."""
 
-    That is -1 for a class that the fold's model did not know.
-    """
+    scores: np.ndarray
+    truth: np.ndarray  # the column of each row's class, or -1 if that model lacks it
+    weights: np.ndarray
+
+
+def fit_calibration(blocks: Iterable[HeldOut], n_texts: int, n_classes: int) -> Calibration:
     step, n_seen = -(-n_texts * n_classes // _SAMPLE_SCORES), 0
-    by_text, sample, sample_truth = [], [], []
-    for scores, truth in blocks:
-        by_text.append((*best_and_margin(scores), scores.argmax(axis=1) == truth, truth >= 0))
-        rows = slice(-n_seen % step, None, step)
-        missing = [(0, 0), (0, n_classes - scores.shape[1])]
-        sample.append(np.pad(scores[rows], missing, constant_values=-np.inf))
-        sample_truth.append(truth[rows])
+    by_text, sample = [], []
+    for scores, truth, weights in blocks:
+        right = (truth >= 0) & (scores[np.arange(len(truth)), truth] == scores.max(axis=1))
+        by_text.append((*best_and_margin(scores), right, weights, truth >= 0))
+        rows, missing = (
+            slice(-n_seen % step, None, step),
+            [(0, 0), (0, n_classes - scores.shape[1])],
+        )
+        padded = np.pad(scores[rows], missing, constant_values=-np.inf)
+        sample.append(HeldOut(padded, truth[rows], weights[rows]))
         n_seen += len(scores)
-    if (n_scored := sum(int(part[3].sum()) for part in by_text)) < _LEAST_TEXTS:
+    if (n_scored := sum(int(part[-1].sum()) for part in by_text)) < _LEAST_TEXTS:
         raise TermsieveError(
             f"Only {n_scored} texts could be held out, and calibration needs {_LEAST_TEXTS}. "
             "Add texts, or leave out --calibrate."
         )
-    best, margin, right, _ = map(np.concatenate, zip(*by_text, strict=True))
-    unit = float(margin.mean()) or 1.0
-    weights = _fit_weights(_features(best, margin, unit), right, n_classes)
-    return Calibration(_fit_sharpness(*map(np.concatenate, (sample, sample_truth))), unit, weights)
+    best, margin, right, weights, _ = map(np.concatenate, zip(*by_text, strict=True))
+    unit = float(np.average(margin, weights=weights)) or 1.0
+    curve = _fit_curve(_features(best, margin, unit), right, weights / weights.mean(), n_classes)
+    return Calibration(
+        _fit_temperature(*map(np.concatenate, zip(*sample, strict=True))), unit, curve
+    )
 
 
 def _features(best: np.ndarray, margin: np.ndarray, unit: float) -> np.ndarray:
@@ -108,15 +116,17 @@ def _above_chance(share: np.ndarray, n_classes: int) -> np.ndarray:
     return (1 + (n_classes - 1) * share) / n_classes
 
 
-def _softmax(scores: np.ndarray, sharpness: float) -> np.ndarray:
+def _softmax(scores: np.ndarray, inverse_temperature: float) -> np.ndarray:
     odds = scores - scores.max(axis=1, keepdims=True)
-    odds *= sharpness
+    odds *= inverse_temperature
     np.exp(odds, out=odds)
     odds /= odds.sum(axis=1, keepdims=True)
     return odds
 
 
-def _fit_weights(features: np.ndarray, right: np.ndarray, n_classes: int) -> list[float]:
+def _fit_curve(
+    features: np.ndarray, right: np.ndarray, row_weights: np.ndarray, n_classes: int
+) -> list[float]:
     """By maximum likelihood. No weight is negative, so a larger lead is never less sure."""
     from scipy.optimize import minimize
 
@@ -126,9 +136,9 @@ def _fit_weights(features: np.ndarray, right: np.ndarray, n_classes: int) -> lis
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         rising = _logistic(features, weights[:-1])
         sure = _above_chance(share := weights[-1] * rising, n_classes)
-        by_share = (sure - target) / (sure * (1 - share))
+        by_share = row_weights * (sure - target) / (sure * (1 - share))
         slopes = (features * (by_share * share * (1 - rising))).mean(axis=1)
-        mean = -(target * np.log(sure) + (1 - target) * np.log1p(-sure)).mean()
+        mean = -(row_weights * (target * np.log(sure) + (1 - target) * np.log1p(-sure))).mean()
         return mean, np.append(slopes, (by_share * rising).mean())
 
     start = np.array([0, 0, 0.5, 0.5, 0.95])
@@ -136,17 +146,17 @@ def _fit_weights(features: np.ndarray, right: np.ndarray, n_classes: int) -> lis
     return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-10).x.tolist()
 
 
-def _fit_sharpness(scores: np.ndarray, truth: np.ndarray) -> float:
+def _fit_temperature(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
     """By the least Brier score."""
     from scipy.optimize import minimize_scalar
 
     gaps = scores.max(axis=1, keepdims=True) - scores
     scale = gaps[np.isfinite(gaps)].mean() or 1.0
 
-    def loss(log_sharpness: float) -> float:
-        chances = _softmax(scores, np.exp(log_sharpness) / scale)
+    def loss(log_value: float) -> float:
+        chances = _softmax(scores, np.exp(log_value) / scale)
         right = chances[np.arange(len(truth)), truth] * (truth >= 0)
-        return float(((chances**2).sum(axis=1) - 2 * right).mean())
+        return float(np.average((chances**2).sum(axis=1) - 2 * right, weights=weights))
 
     best = minimize_scalar(loss, bounds=(-4, 8), method="bounded", options={"xatol": 1e-3})
     return float(np.exp(best.x) / scale)

@@ -1,7 +1,4 @@
-"""Accuracy, precision, recall and F1. A ratio with nothing below the line is 0.
-
-A model against labelled texts.
-"""
+"""A model against labelled texts. A ratio with nothing below the line is 0."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -11,10 +8,10 @@ import numpy as np
 
 from termsieve.core.errors import TermsieveError
 from termsieve.core.labels import label_text, match_labels
-from termsieve.model.predictor import Model
+from termsieve.core.targets import NO_LABELS
+from termsieve.model.predictor import Predictor
 from termsieve.store.dataset import report_rows
 from termsieve.store.sources import Source
-from termsieve.store.targets import NO_LABELS, LabelledTexts
 
 MAX_CONFUSED_CLASSES = 10_000
 
@@ -34,19 +31,28 @@ def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -
     return cells.reshape(n_classes, n_classes)
 
 
+def f1_scores(right: np.ndarray, support: np.ndarray, claimed: np.ndarray) -> np.ndarray:
+    """From each class's number of texts that are rightly given it, are in it, and are given it."""
+    return 2 * right / np.maximum(support + claimed, 1)
+
+
+def macro_average(values: np.ndarray, support: np.ndarray, claimed: np.ndarray) -> float:
+    """Over the classes that are true or predicted, as in scikit-learn."""
+    return float(values[support + claimed > 0].mean())
+
+
 def summarize(confusion: np.ndarray, classes: list[Any]) -> dict[str, Any]:
-    """Macro averages are over the classes that are true or predicted, as in scikit-learn."""
     right, support, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     by_class = {
         "precision": right / np.maximum(claimed, 1),
         "recall": right / np.maximum(support, 1),
-        "f1": 2 * right / np.maximum(support + claimed, 1),
+        "f1": f1_scores(right, support, claimed),
     }
     accuracy, present = float(right.sum() / support.sum()), support + claimed > 0
     return {
         "accuracy": accuracy,
         "micro_f1": accuracy,  # with one label a text, they are the same
-        **{f"macro_{name}": float(values[present].mean()) for name, values in by_class.items()},
+        **{f"macro_{name}": macro_average(v, support, claimed) for name, v in by_class.items()},
         "per_class": {
             classes[c]: {name: float(values[c]) for name, values in by_class.items()}
             | {"support": int(support[c])}
@@ -104,19 +110,12 @@ class Outcomes:
         return figures
 
 
-def evaluate(model: Model, source: Source, labels: Any = None) -> dict[str, Any]:
-    return find_outcomes(model, source, labels).figures()
-
-
-def find_outcomes(model: Model, source: Source, labels: Any = None) -> Outcomes:
+def find_outcomes(model: Predictor, source: Source) -> Outcomes:
     require_few_classes(len(model.classes))
-    texts = LabelledTexts(source, labels)
-    steps = [
-        (step.scores.argmax(axis=1), step.confidence * (step.n_known > 0))
-        for step in model.assess_in_steps(texts, source.n_bytes)
-    ]
+    steps = [(step.class_numbers, step.trust) for step in model.predict_in_steps(source)]
     predicted, confidence = map(np.concatenate, zip(*steps, strict=True))
-    found, numbers = texts.numbered()
+    targets = source.targets()
+    found, numbers = targets.classes, targets.labels
     if not len(rows := np.flatnonzero(numbers >= 0)):
         raise TermsieveError(NO_LABELS)
     report_rows(numbers < 0, "no label, and are left out")

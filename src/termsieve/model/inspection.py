@@ -1,12 +1,5 @@
-"""Why a text gets a label: what each of its terms adds to the label's lead over its rival.
+"""A model's workings: why a text gets its label, and the weighted matrix for other systems."""
 
-A term's effect is how much of that lead goes when its weight is taken out. That works for every
-classifier, and for `svm`, `nb` and the regressions it is exactly the term's share of the score.
-
-A model's weighted matrix, for other systems.
-"""
-
-from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import starmap
@@ -15,21 +8,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from termsieve.backends.devices import get_device
-from termsieve.backends.sparse import to_scipy
 from termsieve.core import memory
 from termsieve.core.atomic import atomic_write, require_replaceable
 from termsieve.core.errors import TermsieveError, require_choice
 from termsieve.core.labels import label_text, match_labels
 from termsieve.core.matrices import BLOCK_ENTRIES, Csr, row_blocks
-from termsieve.core.texts import Texts
 from termsieve.io.arrow import from_numpy, from_strings, strings, table_of
 from termsieve.io.writing import write_plain_csv
-from termsieve.model.predictor import Model, OnDevice
+from termsieve.model.predictions import decide
+from termsieve.model.predictor import OnDevice, Predictor
 from termsieve.store.sources import Source
-from termsieve.store.targets import LabelledTexts
 
 _BLOCK_ENTRIES = 1 << 22
 
@@ -42,17 +32,22 @@ class Explanation:
     table: pa.Table  # term, count and effect
 
 
-def explain(model: Model, text: str, label: Any = None) -> Explanation:
+def explain(model: Predictor, text: str, label: Any = None) -> Explanation:
+    """A term's effect is how much of the label's lead over its rival goes with the term's weight.
+
+    That works for every classifier. For `svm`, `nb` and the regressions it is exactly the term's
+    share of the score.
+    """
     texts = from_strings([text])
-    placed = model.place(texts.stream_size)
+    placed = model.on_device(texts.stream_size)
     counts = placed.counter.count([texts])
     weights = placed.head.weigh(counts)
     scores = placed.head.classify(weights)[0]
     classes = model.classes.tolist()
-    own = int(scores.argmax()) if label is None else match_labels(classes, [label])[0]
+    own = int(decide(scores[None])[0]) if label is None else match_labels(classes, [label])[0]
     if own < 0:
         require_choice("label", label_text(label), list(map(label_text, classes)))
-    rival = int(np.where(np.arange(len(scores)) == own, -np.inf, scores).argmax())
+    rival = int(decide(np.where(np.arange(len(scores)) == own, -np.inf, scores)[None])[0])
     lead = float(scores[own] - scores[rival])
 
     counts, weights = counts.moved(placed.device.download), weights.moved(placed.device.download)
@@ -87,10 +82,14 @@ MATRIX_FORMATS = ("npz", "svmlight")
 _LISTED_ROWS = 1 << 16
 
 
-def weighted_matrix(model: Model, batches: Iterable[Texts], n_bytes: int) -> sparse.csr_array:
+def weighted_matrix(model: Predictor, source: Source) -> Any:
     """In SciPy's canonical form, which a block of rows at a time is given in the same arrays."""
-    device, counter, head = model.place(n_bytes)
-    weights, cpu = head.weigh(counter.count(batches)).moved(device.download), get_device("cpu")
+    from scipy import sparse
+
+    from termsieve.backends.sparse import to_scipy
+
+    placed, cpu = model.on_device(source.n_bytes), get_device("cpu")
+    weights = placed.head.weigh(model.count(source)).moved(placed.device.download)
     indptr = memory.zeros(weights.n_docs + 1, np.int32 if len(weights.data) < 2**31 else np.int64)
     indices = weights.indices
     if indptr.dtype != indices.dtype:  # or SciPy would make a copy of its own
@@ -112,6 +111,12 @@ def _require_own_files(matrix: Path, rows: Path, vocabulary: Path) -> None:
     """Any program may have written a matrix, so ours is known by the vocabulary beside it."""
     require_replaceable(rows, "list of rows")
     require_replaceable(vocabulary, "vocabulary")
+    for other in (matrix.with_suffix(f".{form}") for form in MATRIX_FORMATS):
+        if other != matrix and other.exists():
+            raise TermsieveError(
+                f"{other} would no longer go with the {rows.name} beside it. Name another folder, "
+                "or remove it."
+            )
     for path in (matrix, rows):
         if path.is_file() and path.stat().st_size and not vocabulary.is_file():
             raise TermsieveError(
@@ -120,16 +125,15 @@ def _require_own_files(matrix: Path, rows: Path, vocabulary: Path) -> None:
             )
 
 
-def write_vectors(model: Model, source: Source, folder: Path, form: str) -> None:
+def write_vectors(model: Predictor, source: Source, folder: Path, form: str) -> None:
     """Write the matrix, rows.csv (row, label, class) and vocabulary.csv (column, term, feature)."""
     require_choice("--format", form, MATRIX_FORMATS)
     _require_own_files(*output_files(folder, form))
-    texts = LabelledTexts(source)
-    matrix = weighted_matrix(model, texts, source.n_bytes)
+    matrix = weighted_matrix(model, source)
     rows: dict[str, Any] = {"row": from_numpy(np.arange(1, matrix.shape[0] + 1))}
     targets = np.full(matrix.shape[0], -1)
-    if texts.has_labels:
-        found, numbers = texts.numbered()
+    if (own := source.targets()).n_classes:
+        found, numbers = own.classes, own.labels
         names = [*map(label_text, found.tolist()), ""]
         targets = np.array([*match_labels(model.classes.tolist(), found.tolist()), -1])[numbers]
         rows["label"] = strings(names).take(from_numpy(numbers % len(names)))
@@ -144,7 +148,9 @@ def write_vectors(model: Model, source: Source, folder: Path, form: str) -> None
     with ExitStack() as drafts:  # none replaces an earlier file until all three are written
         files = [drafts.enter_context(atomic_write(path)) for path in output_files(folder, form)]
         if form == "npz":
-            sparse.save_npz(files[0], matrix, compressed=False)
+            from scipy.sparse import save_npz
+
+            save_npz(files[0], matrix, compressed=False)
         else:
             from sklearn.datasets import dump_svmlight_file
 

@@ -1,7 +1,8 @@
-"""What a model says of some texts, and the table that shows it."""
+"""From scores to labels, confidence and `review`, and the table that shows them."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,13 @@ import pyarrow as pa
 from termsieve.core.errors import TermsieveError
 from termsieve.core.labels import label_text
 from termsieve.core.options import COUNT, SHARE
-from termsieve.io.arrow import from_numpy, table_of
+from termsieve.io.arrow import from_numpy, label_column, table_of
 from termsieve.model.calibration import Calibration, best_and_margin
-from termsieve.store.targets import label_column
+
+
+def decide(scores: np.ndarray) -> np.ndarray:
+    """Each row's class number. `HeadOnDevice.classify` has broken any ties."""
+    return scores.argmax(axis=1)
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,13 @@ class Predictions:
         scores, n_terms, n_known = map(np.concatenate, by_text)
         return replace(steps[0], scores=scores, n_terms=n_terms, n_known=n_known)
 
+    @cached_property
+    def class_numbers(self) -> np.ndarray:
+        return decide(self.scores)
+
     @property
     def labels(self) -> np.ndarray:
-        return self.classes[self.scores.argmax(axis=1)]
+        return self.classes[self.class_numbers]
 
     @property
     def probabilities(self) -> np.ndarray:
@@ -44,6 +53,11 @@ class Predictions:
         if self.calibration:
             return self.calibration.confidence(self.scores)
         return best_and_margin(self.scores)[1]
+
+    @property
+    def trust(self) -> np.ndarray:
+        """The confidence, or 0 for a text with no known term."""
+        return self.confidence * (self.n_known > 0)
 
     def for_review(self, min_confidence: float | None = None) -> np.ndarray:
         """Which texts have too few known terms, or a probability below `min_confidence`."""
@@ -58,7 +72,7 @@ class Predictions:
         """The columns `predicted` and `review`; with `top`, also runners-up and their numbers."""
         check_request(self.calibration, top, min_confidence)
         if top is None:
-            columns = {"predicted": label_column(self.classes, self.scores.argmax(axis=1))}
+            columns = {"predicted": label_column(self.classes, self.class_numbers)}
         else:
             kind = "probability" if self.calibration else "score"
             ranked = np.argsort(-self.scores, axis=1, kind="stable")[:, :top]
@@ -90,7 +104,7 @@ class Summary:
         self.without_terms += int((step.n_terms == 0).sum())
         self.terms += int(step.n_terms.sum())
         self.known_terms += int(step.n_known.sum())
-        sizes = np.bincount(step.scores.argmax(axis=1))
+        sizes = np.bincount(step.class_numbers)
         for c in np.flatnonzero(sizes):
             self.predicted[label_text(step.classes[c])] += int(sizes[c])
 

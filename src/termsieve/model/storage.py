@@ -3,12 +3,11 @@
 import math
 import os
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from termsieve.classifiers.base import locate
-from termsieve.classifiers.registry import FORMS
+from termsieve.classifiers.registry import FORMS, locate
 from termsieve.core.archive import (
     DamagedArchive,
     expect,
@@ -19,14 +18,13 @@ from termsieve.core.archive import (
     write_archive,
 )
 from termsieve.core.atomic import require_replaceable
-from termsieve.core.errors import TermsieveError, require_choice
+from termsieve.core.errors import TermsieveError
 from termsieve.core.labels import as_classes, from_json, to_json
 from termsieve.core.matrices import TF_SATURATED, Weighting
-from termsieve.core.options import DEVICES
 from termsieve.core.texts import FEATURES, Texts
 from termsieve.io.columns import ColumnNames
 from termsieve.model.calibration import Calibration
-from termsieve.model.predictor import Head, Model
+from termsieve.model.predictor import Head, Predictor
 from termsieve.text.lexicon import jieba_digest
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Terms
@@ -34,10 +32,12 @@ from termsieve.text.vocabulary import Terms
 FORMAT, VERSION = "termsieve-model", 2
 
 Arrays = dict[str, np.ndarray]
+File = str | os.PathLike[str] | BinaryIO
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
-    require_replaceable(path, "model")
+def write(model: Predictor, file: File) -> None:
+    if isinstance(file, str | os.PathLike):
+        require_replaceable(file, "model")
     head, (data, offsets) = model.head, model.terms.spellings
     arrays: Arrays = {
         "terms/data": data,
@@ -64,14 +64,14 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         "jieba": None if model.settings.segmented else jieba_digest(),
         "text": asdict(model.settings),
     }
-    write_archive(path, header, arrays)
+    write_archive(file, header, arrays)
 
 
-def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:
-    """Read a model that `train` or `save` wrote. `device` is where it will predict."""
-    require_choice("device", device, DEVICES)
+def read(file: File) -> dict[str, Any]:
+    """The fields of a `Predictor`."""
+    path = file if isinstance(file, str | os.PathLike) else getattr(file, "name", "The file")
     try:
-        header, arrays = read_archive(path)
+        header, arrays = read_archive(file)
         expect(header["format"] == FORMAT, "the format")
         if header["version"] > VERSION:
             raise TermsieveError(
@@ -85,7 +85,7 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:
             )
         if header["version"] == 1:
             _upgrade_from_1(header, arrays)
-        return _assemble(header, arrays, device)
+        return _assemble(header, arrays)
     except TermsieveError:
         raise
     except (
@@ -106,6 +106,8 @@ def _upgrade_from_1(header: Any, arrays: Arrays) -> None:
     """Fill in what version 1 lacks, so that the model answers as it did."""
     header["classes"] = [{"tuple": c} if isinstance(c, list) else c for c in header["classes"]]
     header["least_known"], header["columns"] = 0.0, None
+    if calibration := header["calibration"]:
+        calibration["inverse_temperature"] = calibration.pop("sharpness")
     arrays["precedence"] = np.zeros(len(header["classes"]), np.int32)
 
 
@@ -114,7 +116,7 @@ def _take_apart(part: Any, folder: str, arrays: Arrays) -> dict[str, Any]:
     values = {spec.name: getattr(part, spec.name) for spec in fields(part)}
     for name in [name for name, value in values.items() if isinstance(value, np.ndarray)]:
         arrays[f"{folder}/{name}"] = np.ascontiguousarray(values.pop(name))
-    return values
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _put_together(kind: type, folder: str, header: Any, arrays: Arrays) -> Any:
@@ -122,7 +124,7 @@ def _put_together(kind: type, folder: str, header: Any, arrays: Arrays) -> Any:
     return kind(**header[folder], **own)
 
 
-def _assemble(header: Any, arrays: Arrays, device: str) -> Model:
+def _assemble(header: Any, arrays: Arrays) -> dict[str, Any]:
     terms, classes = _terms(arrays), as_classes(list(map(from_json, header["classes"])))
     expect(len(set(classes.tolist())) == len(classes) > 1, "classes")
     expect_indices(arrays["precedence"], len(classes), len(classes), "the precedence")
@@ -147,17 +149,16 @@ def _assemble(header: Any, arrays: Arrays, device: str) -> Model:
     calibration = header["calibration"] and Calibration(**header["calibration"])
     if calibration:
         calibration.check()
-    return Model(
-        TextSettings.from_json(header["text"]),
-        terms,
-        Head(weighting, projection, classifier, arrays["precedence"]),
-        classes,
-        calibration,
-        header["least_known"],
-        ColumnNames.from_json(header["columns"]),
-        facts=header["facts"],
-        device=device,
-    )
+    return {
+        "settings": TextSettings.from_json(header["text"]),
+        "terms": terms,
+        "head": Head(weighting, projection, classifier, arrays["precedence"]),
+        "classes": classes,
+        "calibration": calibration,
+        "least_known": header["least_known"],
+        "columns": ColumnNames.from_json(header["columns"]),
+        "facts": header["facts"],
+    }
 
 
 def _terms(arrays: Arrays) -> Terms:

@@ -1,79 +1,118 @@
-"""Splits documents into folds, keeping the classes even and copies together.
+"""Cross-validation: fits on a split's training rows alone, and scores its held-out rows.
 
-The class tables of a training fold: those of the whole corpus, less what is held out.
+Calibration, `--auto` and sweeps all come through here.
 """
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from termsieve.classifiers.base import Problem
+from termsieve.classifiers.registry import check_classifier, fit_classifier
+from termsieve.core import memory
 from termsieve.core.matrices import Array, ClassTables, Csr, offsets_of
-from termsieve.core.threads import thread_map
+from termsieve.core.options import Recipe
+from termsieve.features.scoring import TermStatistics, keep_columns
+from termsieve.features.selection import select
+from termsieve.model.fitting import fit_head
+from termsieve.model.folds import Split
+from termsieve.model.predictions import Predictions
+from termsieve.model.predictor import Head, HeadOnDevice, rows_per_block
+from termsieve.model.recipes import require_memory
+from termsieve.store.dataset import Dataset
+
+_SUBTRACTING_BYTES = 64  # for a filled cell of the tables, none of which can be mapped from disk
 
 
-def copy_groups(counts: Csr) -> np.ndarray:
-    """For each document, the first with the same terms and counts. Those with none stand alone."""
-    blocks = thread_map(lambda at: _digests(counts.rows(*at)), counts.blocks())
-    _, first, group = np.unique(
-        np.concatenate(list(blocks)), return_index=True, return_inverse=True
-    )
-    return np.where(np.diff(counts.indptr) > 0, first[group], np.arange(counts.n_docs))
+@dataclass(frozen=True)
+class Fold:
+    train: Dataset
+    statistics: TermStatistics  # of the training rows, from which terms and weights come
+    held: Csr
+    truth: np.ndarray  # this and `known` are in the whole dataset's class numbers
+    known: np.ndarray  # the classes that training has
+    rows: np.ndarray  # the held-out rows' positions in the source
+
+    @classmethod
+    def of(cls, dataset: Dataset, split: Split, total: ClassTables | None = None) -> "Fold":
+        """`total` is the whole dataset's tables, from which the fold's are quicker to find."""
+        device, labels, train = dataset.device, dataset.targets.labels, dataset.take(split.train)
+        if total and (device.name == "gpu" or memory.fits(len(total.docs) * _SUBTRACTING_BYTES)):
+            others = labels.copy()
+            others[split.train] = -1
+            left_out = device.tabulate(dataset.counts, others, total.n_classes)
+            tables = subtract(total, left_out, device.xp)
+        else:
+            tables = device.tabulate(train.counts, train.targets.labels, train.targets.n_classes)
+        return cls(
+            train,
+            TermStatistics.of(train, tables),
+            dataset.counts.take(device.upload(split.held), device.xp),
+            labels[split.held],
+            np.unique(labels[split.train]),
+            dataset.rows[split.held],
+        )
+
+    def trials(self, cuts: list[Recipe]) -> list["Trial"]:
+        """One for each of these recipes, whose terms may differ only by `k` and `share`."""
+        kept = select(self.statistics, cuts)
+        fold = self._thinned(np.concatenate(kept)) if len(kept) > 1 else self
+        return [Trial(fold, columns) for columns in kept]
+
+    def _thinned(self, columns: np.ndarray) -> "Fold":
+        """With the counts of these columns alone, so that each cut has little left to pass over."""
+        device, column_of = self.train.device, np.full(self.held.n_terms, -1, np.int32)
+        column_of[columns] = columns
+        counts, held = (
+            device.take_columns(matrix, device.upload(column_of), len(column_of))
+            for matrix in (self.statistics.counts, self.held)
+        )
+        return replace(self, statistics=replace(self.statistics, counts=counts), held=held)
 
 
-def _digests(counts: Csr) -> np.ndarray:
-    mixed = counts.indices.astype(np.uint64) << np.uint64(32) | counts.data.astype(np.uint64)
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's
-        mixed ^= mixed >> np.uint64(30)
-        mixed *= np.uint64(factor)
-    mixed ^= mixed >> np.uint64(31)
-    return replace(counts, data=mixed.view(np.int64)).row_sums()
+class Trial:
+    """Recipes on one fold that differ only in classifier, and share the weighted matrices."""
 
+    def __init__(self, fold: Fold, columns: np.ndarray) -> None:
+        self.fold, self.columns = fold, columns
+        self._first: Head | None = None
+        self._matrix: Csr | None = None
+        self._held: Csr | None = None
 
-def stratified_folds(labels: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """Each document's fold. A group is never split, and counts for the class of its first member.
+    def fit(self, recipe: Recipe, *, inplace: bool = False) -> Head:
+        """With `inplace`, the fold serves no other fit."""
+        train, statistics, first = self.fold.train, self.fold.statistics, self._first
+        if first is None or first.projection is not None:
+            self._first = fit_head(train, statistics, self.columns, recipe, inplace=inplace)
+            return self._first
+        check_classifier(recipe)
+        require_memory(statistics, self.columns, recipe)
+        if self._matrix is None:
+            weighting = first.weighting.moved(train.device.upload)
+            self._matrix = train.device.weigh(statistics.counts_of(self.columns), weighting)
+        problem = Problem(self._matrix, train.targets, recipe, train.device)
+        return replace(first, classifier=fit_classifier(problem))
 
-    Each class's groups are dealt out in turn, largest first and otherwise at random. The deal goes
-    on from class to class, so classes with fewer groups than folds do not pile up in the first.
-    """
-    order, group = _deal(labels, groups, seed)
-    fold_of = np.empty(len(order), np.int32)
-    fold_of[order] = np.arange(len(order)) % n_folds
-    return fold_of[group]
-
-
-def stratified_holdout(
-    labels: np.ndarray, groups: np.ndarray, share: float, seed: int
-) -> np.ndarray:
-    """Which documents are held out: about `share` of each class's groups, evenly from the deal."""
-    order, group = _deal(labels, groups, seed)
-    marks = np.floor(np.arange(len(order) + 1) * share + np.random.default_rng(seed).random())
-    held = np.empty(len(order), np.bool_)
-    held[order] = np.diff(marks) > 0
-    return held[group]
-
-
-def merge_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The smallest groups that split none of either kind. A negative `second` is no group."""
-    from scipy.sparse import coo_array, csgraph
-
-    docs = np.flatnonzero(second >= 0)
-    size = first.max() + second.max() + 2
-    links = coo_array((np.ones(len(docs)), (first[docs], size - 1 - second[docs])), (size, size))
-    return csgraph.connected_components(links, directed=False)[1][first]
-
-
-def _deal(labels: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The groups in the order they are dealt out, and each document's group."""
-    _, first, group, sizes = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
-    )
-    luck = np.random.default_rng(seed).permutation(len(labels))[first]
-    return np.lexsort((luck, -sizes, labels[first])), group
+    def predict(self, head: Head) -> Iterator[tuple[slice, Predictions]]:
+        """Runs of the held-out rows, whose labels are the whole dataset's class numbers."""
+        fold, device = self.fold, self.fold.train.device
+        placed, step = HeadOnDevice(head, device), rows_per_block(len(fold.known))
+        if self._held is None:
+            self._held = placed.weigh(keep_columns(fold.held, self.columns, device))
+        n_known = np.diff(device.download(self._held.indptr))
+        for start in range(0, len(n_known), step):
+            rows = slice(start, min(start + step, len(n_known)))
+            scores = placed.classify(self._held.rows(rows.start, rows.stop))
+            yield rows, Predictions(fold.known, scores, None, 0.0, n_known[rows], n_known[rows])
 
 
 def subtract(total: ClassTables, part: ClassTables, xp: Any = np) -> ClassTables:
-    """Exact, since all sums are whole. Classes left with no document go, as in `Dataset.take`."""
+    """The tables without a part of their documents. Exact, since all sums are whole.
+
+    Classes left with no document go, as in `Dataset.take`.
+    """
     cells = xp.searchsorted(_cell_numbers(total, xp), _cell_numbers(part, xp))
 
     def less(whole: Array, held: Array) -> Array:

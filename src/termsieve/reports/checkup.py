@@ -12,17 +12,16 @@ import numpy as np
 
 from termsieve.backends.devices import Device
 from termsieve.backends.sparse import to_scipy
-from termsieve.classifiers.base import engine_of
-from termsieve.classifiers.registry import CLASSIFIERS
+from termsieve.classifiers.registry import CLASSIFIERS, engine_of
 from termsieve.core.options import WEIGHTS, Recipe
 from termsieve.data import sample
 from termsieve.features.scorers import FORMULAS
-from termsieve.features.scoring import TermStatistics, score_all
-from termsieve.features.selection import rank
+from termsieve.features.scoring import TermStatistics
+from termsieve.features.selection import rank, score_all
 from termsieve.features.weights import fit_weighting
 from termsieve.model.training import fit_model
 from termsieve.store.dataset import Dataset, count_corpus
-from termsieve.store.sources import Source
+from termsieve.store.opening import open_files
 from termsieve.text.settings import TextSettings
 
 _FEATURES = "words+chars+bigrams"
@@ -40,7 +39,7 @@ class Finding(NamedTuple):
 
 class _Run(NamedTuple):
     dataset: Dataset
-    evidence: TermStatistics
+    statistics: TermStatistics
     columns: np.ndarray  # those that occur, in the order of their bytes
 
 
@@ -70,12 +69,10 @@ def compare(device: Device, reference: Device) -> Iterator[Finding]:
 
 
 def _count(device: Device) -> _Run:
-    dataset = count_corpus(
-        Source.of_file(sample.TRAIN, labelled=True), TextSettings(_FEATURES), device
-    )
-    evidence = dataset.evidence()
-    columns = np.flatnonzero(evidence.doc_freq)
-    return _Run(dataset, evidence, columns[dataset.order(columns)])
+    dataset = count_corpus(open_files(sample.TRAIN, labelled=True), TextSettings(_FEATURES), device)
+    statistics = TermStatistics.of(dataset)
+    columns = np.flatnonzero(statistics.doc_freq)
+    return _Run(dataset, statistics, columns[dataset.order(columns)])
 
 
 def _close(ours: Any, theirs: Any) -> bool:
@@ -86,25 +83,25 @@ def _close(ours: Any, theirs: Any) -> bool:
 
 def _counts(run: _Run) -> Iterator[np.ndarray]:
     yield np.array(run.dataset.vocabulary.spell(run.columns).names())
-    yield to_scipy(run.evidence.counts_of(run.columns), run.dataset.device).toarray()
+    yield to_scipy(run.statistics.counts_of(run.columns), run.dataset.device).toarray()
 
 
 def _tables(run: _Run) -> Iterator[np.ndarray]:
-    yield from vars(run.evidence.host_tables_of(run.columns)).values()
+    yield from vars(run.statistics.host_tables_of(run.columns)).values()
 
 
 def _scores(run: _Run) -> Iterator[np.ndarray]:
     for name in FORMULAS:
         options = Recipe(scorer=name, k=500, min_df=1)
-        scores = score_all(run.evidence, options)
+        scores = score_all(run.statistics, options)
         yield scores.values[run.columns]
-        yield np.array(run.dataset.vocabulary.spell(rank(run.evidence, scores, options)).names())
+        yield np.array(run.dataset.vocabulary.spell(rank(run.statistics, scores, options)).names())
 
 
 def _weights(run: _Run) -> Iterator[np.ndarray]:
-    device, counts = run.dataset.device, run.evidence.counts_of(run.columns)
+    device, counts = run.dataset.device, run.statistics.counts_of(run.columns)
     for name in WEIGHTS:
-        weighting = fit_weighting(run.evidence, run.columns, Recipe(weight=name))
+        weighting = fit_weighting(run.statistics, run.columns, Recipe(weight=name))
         yield to_scipy(device.weigh(counts, weighting.moved(device.upload)), device).toarray()
 
 
@@ -112,10 +109,12 @@ def _labels(run: _Run, classifier: str) -> Iterator[np.ndarray]:
     """The test texts' labels by a model of the whole sample, and by one of a skewed part."""
     chosen = {"classifier": classifier, "device": run.dataset.device.name}
     recipe = Recipe.named({"features": _FEATURES, "k": 500, **chosen})
-    test = Source.of_file(sample.TEST, labelled=False)
-    skewed = [np.flatnonzero(run.dataset.labels == c)[:n] for c, n in enumerate(_SKEWED_SIZES)]
+    test = open_files(sample.TEST, labelled=False)
+    skewed = [
+        np.flatnonzero(run.dataset.targets.labels == c)[:n] for c, n in enumerate(_SKEWED_SIZES)
+    ]
     for dataset in (run.dataset, run.dataset.take(np.concatenate(skewed))):
-        steps = fit_model(dataset, recipe).assess_in_steps(test.texts(), test.n_bytes)
+        steps = fit_model(dataset, recipe).predict_in_steps(test)
         yield np.concatenate([step.labels for step in steps])
 
 

@@ -1,13 +1,7 @@
-"""Puts a page together, and makes the parts that the pages of a sweep and of a model share.
-
-The page of one model on labelled texts.
-
-The page of a sweep.
-"""
+"""The HTML pages of a sweep and of one model."""
 
 import json
 import platform
-from collections.abc import Iterable
 from importlib.metadata import version
 from importlib.resources import files
 from importlib.util import find_spec
@@ -23,19 +17,18 @@ from termsieve.backends.devices import Device
 from termsieve.backends.formula import record
 from termsieve.core.atomic import atomic_write
 from termsieve.core.errors import TermsieveError
-from termsieve.core.labels import label_text
+from termsieve.core.labels import as_classes, label_text
 from termsieve.core.options import Recipe
-from termsieve.core.texts import Texts
+from termsieve.core.targets import Targets
 from termsieve.features.by_class import class_lists
 from termsieve.features.scorers import chi
-from termsieve.features.scoring import TermStatistics, score_all
-from termsieve.features.selection import choose
+from termsieve.features.scoring import TermStatistics
+from termsieve.features.selection import choose, score_all
 from termsieve.features.term_lists import best_of_each_class
 from termsieve.model.evaluation import Outcomes
-from termsieve.model.predictor import Model
+from termsieve.model.model import Model
 from termsieve.store.dataset import Dataset
 from termsieve.store.sources import Source
-from termsieve.text.counting import counted_rows
 from termsieve.tuning.grid import keeps_every_term
 from termsieve.tuning.results import Sweep
 from termsieve.tuning.standings import TEST_NAME, Standing
@@ -77,9 +70,9 @@ def matrix(title: str, confusion: np.ndarray, n_repeats: int = 1) -> dict[str, A
     return {"title": title, "cells": list(zip(*(c.tolist() for c in columns), strict=True))}
 
 
-def with_excerpts(mistakes: list[Mistake], batches: Iterable[Texts]) -> list[dict[str, Any]]:
+def with_excerpts(mistakes: list[Mistake], source: Source) -> list[dict[str, Any]]:
     excerpts, first = {}, 0
-    for texts in [] if counted_rows(batches) else batches:  # an encoded corpus has no text
+    for texts in source.texts() if source.has_texts else []:
         for row in (m.row for m in mistakes if first <= m.row < first + texts.n_texts):
             start, stop = texts.offsets[row - first : row - first + 2]
             head = texts.data[start : min(stop, start + 4 * _EXCERPT + 4)]
@@ -105,11 +98,12 @@ def write_model_report(
     model: Model, source: Source, outcomes: Outcomes, path: Path, *, title: str = "Evaluation"
 ) -> None:
     """`outcomes` is what `find_outcomes(model, source)` gave. The texts are read again."""
-    placed, n_classes = model.place(source.n_bytes), len(outcomes.classes)
-    device, counts = placed.device, placed.counter.count(source.texts())
+    device, counts = model.on_device(source.n_bytes).device, model.count(source)
     labels = np.full(counts.n_docs, -1, np.int32)
     labels[outcomes.rows] = outcomes.truth
-    evidence = TermStatistics(counts, labels, device.tabulate(counts, labels, n_classes), device)
+    statistics = TermStatistics.of_counts(
+        counts, Targets(as_classes(outcomes.classes), labels), device
+    )
     tally = Tally.of(
         outcomes.rows,
         outcomes.truth,
@@ -129,10 +123,10 @@ def write_model_report(
         "matrices": [matrix("All texts", confusion)],
         "terms": [
             model.terms.take(columns[:N_TERMS]).names()
-            for columns in class_lists(evidence, np.arange(len(model.terms)), record(chi, "chi"))
+            for columns in class_lists(statistics, np.arange(len(model.terms)), record(chi, "chi"))
         ],
         "termsNote": "The model's terms, by their chi-square for the class in these texts.",
-        "mistakes": with_excerpts(tally.mistakes, source.texts()),
+        "mistakes": with_excerpts(tally.mistakes, source),
         "calibrated": outcomes.calibrated,
         "facts": {"texts": tally.n_texts, "terms": tally.n_terms, "empty": tally.n_empty},
         "versions": versions(device, recipe.get("seed")),
@@ -171,7 +165,7 @@ def write_sweep_report(sweep: Sweep, study: Study, training: Dataset, path: Path
         ],
         "terms": [terms.get(label_text(name), []) for name in sweep.classes],
         "termsNote": "The best configuration's terms, by their scores for the class.",
-        "mistakes": with_excerpts(worst_mistakes(best.folds), study.inputs.sources[0].texts()),
+        "mistakes": with_excerpts(worst_mistakes(best.folds), study.inputs.data),
         "calibrated": False,
         "facts": sweep.plan.facts,
         "seconds": study.clock.seconds,
@@ -194,10 +188,10 @@ def _f1_by_class(sweep: Sweep, one: Standing) -> list[float | None]:
 
 
 def _top_terms(training: Dataset, recipe: Recipe) -> dict[Any, list[str]]:
-    evidence, terms = training.evidence(), dict[Any, list[str]]()
-    scores = score_all(evidence, recipe)
-    columns = choose(evidence, scores, recipe)
-    for row in best_of_each_class(training, evidence, scores, columns, N_TERMS).to_pylist():
+    statistics, terms = TermStatistics.of(training), dict[Any, list[str]]()
+    scores = score_all(statistics, recipe)
+    columns = choose(statistics, scores, recipe)
+    for row in best_of_each_class(training, statistics, scores, columns, N_TERMS).to_pylist():
         term = f"[{row['term']}]" if row.get("feature") == "chars" else row["term"]
         terms.setdefault(label_text(row["class"]), []).append(term)
     return terms

@@ -1,145 +1,133 @@
-"""A labelled corpus, segmented and counted.
-
-Counts and tables for a corpus that is large, encoded, or spread over a cluster.
-"""
+"""A labelled corpus, segmented and counted: what selection and training start from."""
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from termsieve.backends.cpu.tables import add
-from termsieve.backends.devices import Device, get_device, gpu_holds
+from termsieve.backends.devices import Device, get_device
 from termsieve.core import cluster, memory
 from termsieve.core.errors import TermsieveError
-from termsieve.core.labels import join_spellings
 from termsieve.core.matrices import ClassTables, Csr
-from termsieve.core.texts import Texts
-from termsieve.features.scoring import TermStatistics
-from termsieve.io.columns import ColumnNames
-from termsieve.store.encoded import Rows
-from termsieve.store.shards import count_to_disk
+from termsieve.core.targets import Targets, number_values
+from termsieve.store.encoded import EncodedSource, Rows
 from termsieve.store.sources import Source
-from termsieve.store.targets import LabelledTexts, require_classes
-from termsieve.text.counting import Batches, count_all, counted_rows
+from termsieve.text.counting import keep_features
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Vocabulary
 
-if TYPE_CHECKING:
-    from termsieve.store.encoded import EncodedCorpus
-
 log = logging.getLogger("termsieve")
 
+_TERM_BYTES, _TEXT_BYTES = 80, 60  # that stay in memory for each, to tabulate, score and sort
+_TASK_ENTRIES = 1 << 28  # 2 GB of counts, which any GPU holds
 _SAMPLE_TERMS = 500
 _WITHOUT_SPACES = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
-_COUNTING_BYTES = 4  # of memory for a byte of text, with words and characters
-_TERM_BYTES, _TEXT_BYTES = 80, 60  # that stay in memory for each, to tabulate, score and sort
+_IS_TEST = dict.fromkeys(("train", "training", "dev", "val", "valid", "validation"), False)
+_IS_TEST |= dict.fromkeys(("test", "testing"), True)
 
 
 @dataclass(frozen=True)
 class Dataset:
     counts: Csr
-    labels: np.ndarray  # int32 positions in `classes`, each of which has a document
-    classes: np.ndarray
+    targets: Targets  # every row has a label, and every class a row
     rows: np.ndarray  # each document's position in the source, from 0
     vocabulary: Vocabulary
     settings: TextSettings
     device: Device
-    texts: Callable[[], Iterator[Texts]]  # reads all the source's texts again
-    encoded: "EncodedCorpus | None" = None  # the source, if workers can map it
-    columns: ColumnNames | None = None  # of the file that it was read from
+    source: Source
 
     def take(self, docs: np.ndarray) -> "Dataset":
         """These documents alone. Classes left without one are dropped, and the rest renumbered."""
-        present, labels = np.unique(self.labels[docs], return_inverse=True)
-        return replace(
-            self,
-            counts=self.counts.take(self.device.upload(docs), self.device.xp),
-            labels=labels.astype(np.int32),
-            classes=self.classes[present],
-            rows=self.rows[docs],
-        )
+        counts = self.counts.take(self.device.upload(docs), self.device.xp)
+        return replace(self, counts=counts, targets=self.targets.take(docs), rows=self.rows[docs])
+
+    def with_features(self, features: str) -> "Dataset":
+        """As if only these of its features had been counted. `lead` cannot be undone."""
+        if (settings := replace(self.settings, features=features)) == self.settings:
+            return self
+        counts = keep_features(self.counts, self.vocabulary, settings, self.device)
+        return replace(self, counts=counts, settings=settings)
 
     def order(self, columns: np.ndarray) -> np.ndarray:
         """The positions that put these columns in the order of their terms' bytes."""
         return self.vocabulary.spell(columns).order()
 
-    def evidence(self) -> TermStatistics:
-        if self.encoded and (workers := cluster.current()):
-            tables = tabulate_on(workers, self)
-            return TermStatistics(self.counts, self.labels, tables, self.device, self.order)
-        return TermStatistics.gather(self.counts, self.labels, self.device, self.order)
+    def is_test(self) -> np.ndarray:
+        """Which documents are marked as test rows, or come from a test set."""
+        if (split := self.source.marks("split")) is None:
+            return self.rows >= self.source.n_training
+        names, numbers = number_values(split, "split")
+        found = [str(name).strip().lower() for name in names] + [""] * bool((numbers < 0).any())
+        if odd := [name for name in found if name not in _IS_TEST]:
+            raise TermsieveError(
+                f"A row's split is {odd[0]!r}. Mark each row train, dev or test, or give a sweep a "
+                "column of other values as --group-column."
+            )
+        self.source.require_one_each(numbers, "values in split")
+        return np.array([_IS_TEST[name] for name in found], np.bool_)[numbers[self.rows]]
+
+    def without_test_rows(self) -> "Dataset":
+        if not (is_test := self.is_test()).any():
+            return self
+        training = self.take(np.flatnonzero(~is_test))
+        if training.targets.n_classes < 2:
+            raise TermsieveError(
+                "The labelled rows for training have fewer than two classes. Check DATA and "
+                "--split-column."
+            )
+        return training
+
+    def tabulate(self) -> ClassTables:
+        """On a cluster, each worker maps a run of an encoded corpus, and the tables add up."""
+        n_classes, workers = self.targets.n_classes, cluster.current()
+        if not (workers and isinstance(self.source, EncodedSource)):
+            return self.device.tabulate(self.counts, self.targets.labels, n_classes)
+        whole, labels = self.source.whole, np.full(len(self.source), -1, np.int32)
+        labels[self.rows] = self.targets.labels
+        size = min(len(whole.stored.indices) // workers.n_workers + 1, _TASK_ENTRIES)
+        tasks = ((rows, labels[rows.start : rows.stop]) for rows in whole.split(size, len(labels)))
+        how = self.settings, self.device.name, n_classes
+        parts = workers.map(_tabulate, lambda: how, tasks, ordered=False)
+        return reduce(add, parts).moved(self.device.upload)
+
+    def portable(self, *, with_texts: bool) -> Callable[[], "Dataset"]:
+        """What makes the dataset again on a worker. An encoded corpus's counts do not travel."""
+        left: dict[str, Any] = {"device": None}
+        if isinstance(self.source, EncodedSource):
+            left |= {"counts": None, "vocabulary": None}
+        else:
+            left["counts"] = self.counts.moved(self.device.download)
+            left["source"] = self.source if with_texts else None
+        return partial(_arrive, replace(self, **left), self.device.name)
 
 
-def count_corpus(
-    source: Source,
-    settings: TextSettings,
-    device: Device,
-    labels: Any = None,
-    n_training: Callable[[], int] | None = None,
-) -> Dataset:
-    """Count a source that has labels of its own, or one with `labels` given beside it.
-
-    Texts without a label are left out, with a warning. Where a test set follows, `n_training`
-    says after the reading how many rows come before it.
-    """
-    texts = LabelledTexts(source, labels)
-    fits = gpu_holds if device.name == "gpu" else memory.fits
-    if source.encoded:
-        settings = source.encoded.settle(settings)
-    if source.encoded or cluster.current() or not fits(_COUNTING_BYTES * source.n_bytes):
-        counts, vocabulary = count_on_host(texts, settings, device)
-        device = device_holding(counts, device)
-        counts = counts.moved(device.upload)
-    else:
-        counts, vocabulary = count_all(texts, settings, device)
-    n_deciding = n_training() if n_training else None
-    labels = join_spellings(*texts.numbered(), trim=labels is None, n_deciding=n_deciding)
-    return labelled_dataset(counts, vocabulary, labels, settings, device, source)
-
-
-def labelled_dataset(
-    counts: Csr,
-    vocabulary: Vocabulary,
-    labels: tuple[np.ndarray, np.ndarray],
-    settings: TextSettings,
-    device: Device,
-    source: Source,
-) -> Dataset:
-    """The rows that have a label. `labels` is the classes, and each row's number or -1."""
-    classes, numbers = labels
-    labelled = np.flatnonzero(numbers >= 0)
-    require_classes(classes, numbers[labelled], source.advice)
-    _require_room(counts)
-    rows = np.arange(len(numbers))
-    dataset = Dataset(
-        counts,
-        numbers,
-        classes,
-        rows,
-        vocabulary,
-        settings,
-        device,
-        source.texts,
-        source.encoded,
-        source.columns(),
+def count_corpus(source: Source, settings: TextSettings, device: Device) -> Dataset:
+    """Rows with no label, or with a weight of 0, are left out."""
+    settings = source.settle(settings)
+    counts, vocabulary, device = source.count(settings, device)
+    targets = source.targets().with_spellings_joined(
+        trim=not source.labels_are_given, n_deciding=source.n_training
     )
-    if len(labelled) < len(rows):
-        report_rows(numbers < 0, "no label, and are left out")
-        dataset = dataset.take(labelled)
-    empty = np.zeros(len(rows), np.bool_)
-    empty[labelled] = device.download(dataset.counts.lengths) == 0
-    report_rows(empty, "no text, or no term in it")
+    rows = np.arange(len(targets))
+    dataset = Dataset(counts, targets, rows, vocabulary, settings, device, source)
+    if not (used := (targets.labels >= 0) & (targets.row_weights > 0)).all():
+        dataset = dataset.take(rows[used])
+    dataset.targets.require_learnable(source.advice)
+    _require_memory(counts)
+    report_rows(targets.labels < 0, "no label, and are left out")
+    used[used] = device.download(dataset.counts.lengths) == 0
+    report_rows(used, "no text, or no term in it")
     if not settings.segmented:
         _warn_of_uncut_scripts(dataset)
     return dataset
 
 
-def _require_room(counts: Csr) -> None:
+def _require_memory(counts: Csr) -> None:
     need = _TERM_BYTES * counts.n_terms + _TEXT_BYTES * counts.n_docs
     if need > (room := memory.budget().training_bytes):
         enough = memory.cap_for(lambda budget: budget.training_bytes >= need)
@@ -175,65 +163,18 @@ def report_rows(affected: np.ndarray, trouble: str) -> None:
         )
 
 
-_COPIES = 3  # the counts, their kept columns and weights, and room to work
-_TASK_ENTRIES = 1 << 28  # 2 GB of counts, which any GPU holds
-
-
-def count_on_host(
-    texts: Iterable[Texts], settings: TextSettings, device: Device
-) -> tuple[Csr, Vocabulary]:
-    """Counted on `device` unless that has been done, and mapped from disk."""
-    if counted_rows(texts):
-        return count_all(texts, settings, get_device("cpu"))
-    return count_to_disk(texts, settings, device.name)
-
-
-def device_holding(counts: Csr, device: Device) -> Device:
-    n_bytes = counts.indices.nbytes + counts.data.nbytes
-    if device.name == "cpu" or gpu_holds(_COPIES * n_bytes):
-        return device
-    logging.getLogger("termsieve").warning(
-        "The counts take %.1f GB, too much to train on this GPU. The CPU does the rest.",
-        n_bytes / 1e9,
-    )
-    return get_device("cpu")
-
-
-def tabulate_on(workers: cluster.Cluster, dataset: "Dataset") -> ClassTables:
-    """Each worker maps a run of the encoded corpus's rows, and their tables are summed."""
-    assert dataset.encoded
-    whole, labels = dataset.encoded.whole(), np.full(len(dataset.encoded), -1, np.int32)
-    labels[dataset.rows] = dataset.labels
-    size = min(len(whole.stored.indices) // workers.n_workers + 1, _TASK_ENTRIES)
-    tasks = ((rows, labels[rows.start : rows.stop]) for rows in whole.split(size, len(labels)))
-    how = dataset.settings, dataset.device.name, len(dataset.classes)
-    parts = workers.map(_tabulate, lambda: how, tasks, ordered=False)
-    return reduce(add, parts).moved(dataset.device.upload)
-
-
 def _tabulate(how: tuple[TextSettings, str, int], task: tuple[Rows, np.ndarray]) -> ClassTables:
     (settings, name, n_classes), (rows, labels) = how, task
     device = get_device(name)
-    counts, _ = count_all(Batches.of_rows(rows), settings, device)
-    return device.tabulate(counts, labels, n_classes).moved(device.download)
+    return device.tabulate(rows.counts_for(settings, device), labels, n_classes).moved(
+        device.download
+    )
 
 
-def portable(dataset: "Dataset", *, with_texts: bool) -> Callable[[], "Dataset"]:
-    """What makes the dataset again on a worker. An encoded corpus's counts do not travel."""
-    device = dataset.device
-    left: dict[str, Any] = {"device": None, "texts": dataset.texts if with_texts else None}
-    if dataset.encoded:
-        left |= {"counts": None, "vocabulary": None}
-    else:
-        left["counts"] = dataset.counts.moved(device.download)
-    return partial(_arrive, replace(dataset, **left), device.name)
-
-
-def _arrive(dataset: "Dataset", name: str) -> "Dataset":
+def _arrive(dataset: Dataset, name: str) -> Dataset:
     device, counts, vocabulary = get_device(name), dataset.counts, dataset.vocabulary
-    if corpus := dataset.encoded:
-        rows = Batches.of_rows(corpus.whole())
-        counts, vocabulary = count_all(rows, dataset.settings, get_device("cpu"))
+    if counts is None:
+        counts, vocabulary = dataset.source.count_on_host(dataset.settings, device)
         counts = counts.take(dataset.rows) if len(dataset.rows) < counts.n_docs else counts
     return replace(
         dataset, counts=counts.moved(device.upload), vocabulary=vocabulary, device=device

@@ -7,16 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
-from termsieve.backends.devices import Device
+from termsieve.backends.devices import Device, get_device
 from termsieve.core import memory
 from termsieve.core.errors import TermsieveError
 from termsieve.core.matrices import Csr
-from termsieve.core.options import TextOptions, flag_of
+from termsieve.core.options import flag_of
 from termsieve.core.progress import stage
+from termsieve.core.targets import Targets
+from termsieve.io.columns import ColumnNames
 from termsieve.store import shards
 from termsieve.store.layout import (
     MANIFEST,
@@ -24,15 +26,17 @@ from termsieve.store.layout import (
     as_matrix,
     columns_of,
     read_journal,
+    read_weights,
     sound_part,
     stamp_of,
 )
-from termsieve.text.counting import keep_features
+from termsieve.store.sources import Options, Source
+from termsieve.text.counting import KnownTerms, keep_features
 from termsieve.text.rewriting import LEAD
 from termsieve.text.settings import CHOSEN, TextSettings
 from termsieve.text.vocabulary import Vocabulary
 
-Options = TypeVar("Options", bound=TextOptions)
+log = logging.getLogger("termsieve")
 
 _UNSET = TextSettings()
 
@@ -65,6 +69,7 @@ class EncodedCorpus:
                 "it again, or mend it with the same `termsieve encode`."
             )
         self.settings, self.vocabulary = manifest.settings, Vocabulary(self._arrays["keys"])
+        self.weights = read_weights(self.path, manifest, len(self))
         self._mentioned = bool(_known_as)  # a worker leaves warnings to the command
         self._version = hashlib.sha256(journal.tobytes()).hexdigest()
         if _known_as not in (None, self._version):
@@ -72,9 +77,7 @@ class EncodedCorpus:
         memory.budget().near = self.path
         for one in [] if _known_as else manifest.inputs:
             if stamp_of(Path(one["path"])) not in (None, one["stamp"]):
-                logging.getLogger("termsieve").warning(
-                    "%s has changed since it was encoded into %s.", one["path"], path
-                )
+                log.warning("%s has changed since it was encoded into %s.", one["path"], path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker maps the files for itself, and relies on the checks made here."""
@@ -105,14 +108,13 @@ class EncodedCorpus:
         """Each text's label, or None."""
         return np.fromiter([*self.manifest.classes, None], object)[self._arrays["labels"]]
 
-    def numbered_labels(self) -> tuple[list[Any], np.ndarray]:
-        """The classes that occur, in no order, and each text's position among them or -1."""
-        stored = self._arrays["labels"]
-        occurs = np.zeros(len(self.manifest.classes) + 1, np.bool_)
-        occurs[stored] = True
-        numbers = np.cumsum(occurs, dtype=np.int32) - 1
-        numbers[-1] = -1
-        return [self.manifest.classes[c] for c in np.flatnonzero(occurs[:-1])], numbers[stored]
+    def targets(self) -> Targets:
+        """With only the classes that occur."""
+        stored, classes = self._arrays["labels"], self.manifest.classes
+        sizes = np.bincount(stored + 1, minlength=len(classes) + 1)[1:]
+        return Targets.of_numbers(
+            [c if n else None for c, n in zip(classes, sizes, strict=True)], stored
+        )
 
     def origin(self, row: int) -> tuple[str, int]:
         """The input file of a row, and its position there. Both rows count from 0."""
@@ -122,46 +124,22 @@ class EncodedCorpus:
             row -= one["rows"]
         raise IndexError("The corpus has no such row.")
 
-    def features_for(self, default: str) -> str:
-        """What a command uses if no features are asked for: its own, if they are all here."""
-        own = default.removesuffix(f"+{LEAD}") + f"+{LEAD}" * self.settings.lead
-        return next(filter(self.has, (default, own)), self.settings.features)
-
     def has(self, features: str) -> bool:
         here, asked = self.settings, replace(self.settings, features=features)
         lead_fits = asked.lead == here.lead or self.manifest.openings_apart
         return lead_fits and not asked.feature_mask & ~here.feature_mask
 
-    def adapt(self, options: Options) -> Options:
-        """The options with features that are here, unless the user chose them."""
-        if "emoji" in options.typed:
-            self.require(replace(self.settings, emoji=options.emoji))
-        if "features" in options.typed or options.features != type(options).features:
-            return options
-        if (features := self.features_for(options.features)) != options.features:
-            logging.getLogger("termsieve").info(
-                "Using --features %s, as %s has.", features, self.name
-            )
-        return replace(options, features=features)
-
-    def settle(self, asked: TextSettings) -> TextSettings:
-        """The corpus's settings with the features asked for. Others may be left at the default."""
-        given = [name for name in differences(asked, _UNSET) if name != "features"]
-        self._refuse([name for name in differences(asked, self.settings) if name in given], asked)
-        self._mention_masking(asked)
-        return replace(self.settings, features=asked.features)
-
     def require(self, settings: TextSettings) -> None:
         """Refuse settings under which the texts would have given other counts."""
-        self._refuse([n for n in differences(settings, self.settings) if n != "features"], settings)
-        self._mention_masking(settings)
+        self.refuse([n for n in differences(settings, self.settings) if n != "features"], settings)
+        self.mention_masking(settings)
 
-    def _mention_masking(self, asked: TextSettings) -> None:
+    def mention_masking(self, asked: TextSettings) -> None:
         """Few texts have anything to mask, so a difference is said once, and never refused."""
         if asked.mask == self.settings.mask or self.settings.segmented or self._mentioned:
             return
         self._mentioned = True
-        logging.getLogger("termsieve").warning(
+        log.warning(
             "%s",
             unmasked_warning(self.name)
             if asked.mask
@@ -169,21 +147,18 @@ class EncodedCorpus:
             "trained without that. Texts that hold any may score otherwise than as raw text.",
         )
 
-    def _refuse(self, names: list[str], asked: TextSettings) -> None:
+    def refuse(self, names: list[str], asked: TextSettings) -> None:
         if names := names + ["features"] * (not self.has(asked.features)):
             raise TermsieveError(
                 f"{self.name} was encoded {conflict(names[0], self.settings, asked)}. Use the raw "
                 "texts, or encode them that way into another folder."
             )
 
-    def refuse_texts(self, *_: object) -> NoReturn:
+    def refuse_texts(self) -> NoReturn:
         raise TermsieveError(
             f"{self.name} is an encoded corpus, with counts and no text. Give the raw texts: "
             "`segment`, `encode` and training word2vec need them."
         )
-
-    def whole(self) -> "Rows":
-        return Rows(self, 0, len(self))
 
 
 @lru_cache(maxsize=1)
@@ -193,7 +168,7 @@ def _reopen(path: Path, version: str) -> EncodedCorpus:
 
 @dataclass(frozen=True)
 class Rows:
-    """A run of a corpus's rows: what a counter is given in place of texts."""
+    """A run of a corpus's rows."""
 
     corpus: EncodedCorpus
     start: int
@@ -215,11 +190,77 @@ class Rows:
             return counts
         return keep_features(counts, corpus.vocabulary, settings, device)
 
+    def count(self, known: KnownTerms) -> Csr:
+        return known.pick(self.counts_for(known.settings, known.device), self.corpus.vocabulary)
+
     def split(self, n_entries: int, n_rows: int) -> Iterator["Rows"]:
         """At least one run, each of at most so many rows and about so many entries."""
         for first, stop in self.stored.blocks(n_entries):
             for start in range(first, max(stop, 1), n_rows):
                 yield Rows(self.corpus, self.start + start, self.start + min(start + n_rows, stop))
+
+
+class EncodedSource(Source):
+    has_texts = False
+
+    def __init__(self, corpus: EncodedCorpus) -> None:
+        super().__init__(corpus.manifest.n_bytes)
+        self.corpus, self.whole = corpus, Rows(corpus, 0, len(corpus))
+
+    def __len__(self) -> int:
+        return len(self.corpus)
+
+    def parts(self, gpu: Device | None = None) -> NoReturn:
+        self.corpus.refuse_texts()
+
+    def count_on_host(self, settings: TextSettings, device: Device) -> tuple[Csr, Vocabulary]:
+        return self.whole.counts_for(settings, get_device("cpu")), self.corpus.vocabulary
+
+    def chunks(
+        self, known: KnownTerms, most_bytes: int | None = None, most_rows: int | None = None
+    ) -> Iterator[Rows]:
+        return (
+            self.whole.split(most_bytes // 4, most_rows)
+            if most_bytes and most_rows
+            else iter([self.whole])
+        )
+
+    def digest(self) -> str:
+        return self.corpus.digest
+
+    def _own_targets(self) -> Targets:
+        return self.corpus.targets()
+
+    def marks(self, kind: str) -> Any:
+        return self._marks.get(kind, self.corpus.weights if kind == "sample_weight" else None)
+
+    def columns(self) -> ColumnNames | None:
+        return self.corpus.manifest.columns
+
+    def has(self, features: str) -> bool:
+        return self.corpus.has(features)
+
+    def features_for(self, default: str) -> str:
+        own = default.removesuffix(f"+{LEAD}") + f"+{LEAD}" * self.corpus.settings.lead
+        return next(filter(self.has, (default, own)), self.corpus.settings.features)
+
+    def adapt(self, options: Options) -> Options:
+        if "emoji" in options.typed:
+            self.corpus.require(replace(self.corpus.settings, emoji=options.emoji))
+        if "features" in options.typed or options.features != type(options).features:
+            return options
+        if (features := self.features_for(options.features)) != options.features:
+            log.info("Using --features %s, as %s has.", features, self.corpus.name)
+        return replace(options, features=features)
+
+    def settle(self, settings: TextSettings) -> TextSettings:
+        """What is left at its default is as the corpus has it."""
+        own, chosen = self.corpus.settings, set(differences(settings, _UNSET)) - {"features"}
+        self.corpus.refuse(
+            [name for name in differences(settings, own) if name in chosen], settings
+        )
+        self.corpus.mention_masking(settings)
+        return replace(own, features=settings.features)
 
 
 def differences(one: TextSettings, other: TextSettings) -> list[str]:

@@ -1,7 +1,6 @@
 """Texts to an encoded corpus: segment and count once."""
 
 import logging
-import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -14,14 +13,14 @@ from termsieve.backends.devices import get_device
 from termsieve.core import cluster, memory
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import EncodeOptions
+from termsieve.core.targets import Targets, as_weights
 from termsieve.core.texts import Texts
-from termsieve.io.files import Data, as_paths, expand
-from termsieve.io.reading import Corpus
+from termsieve.io.files import Data, expand
 from termsieve.store.encoded import EncodedCorpus
-from termsieve.store.layout import stamp_of
+from termsieve.store.layout import Manifest, stamp_of
+from termsieve.store.opening import encoded_among, open_corpus
 from termsieve.store.shards import count_shards, hash_texts
-from termsieve.store.sources import READING, Source, encoded_among
-from termsieve.store.targets import number_batches, number_labels
+from termsieve.store.sources import FileSource, Source, targets_of_cells
 from termsieve.store.writer import Writer
 from termsieve.text.settings import text_settings
 
@@ -30,35 +29,28 @@ log = logging.getLogger("termsieve")
 Inputs = Sequence[tuple[Path | None, Source]]
 
 
-def encode(
-    data: Any, labels: Any = None, *, output: str | os.PathLike[str], **options: Any
-) -> EncodedCorpus:
-    """Segment and count into the folder `output`, or go on with a run that stopped there.
+def open_inputs(data: Data, output: Path, how: dict[str, Any]) -> Inputs:
+    """Each file by itself, so that the corpus can say where a row came from.
 
-    `data` is a path or a pattern, a list of `Path`s, or texts with perhaps their `labels`. The
-    options are those of `termsieve encode`. The result can be given wherever texts are.
+    A corpus that is added to goes on with its own columns, unless others are chosen.
     """
-    how = {name: options.pop(name) for name in READING if name in options}
-    if paths := as_paths(data):
-        inputs = open_files(paths, Path(output), how)
-    else:
-        inputs = [(None, Source.of_texts(data))]
-    write_corpus(inputs, Path(output), EncodeOptions.named(options), labels)
-    return EncodedCorpus(output)
-
-
-def open_files(data: Data, output: Path, how: dict[str, Any]) -> Inputs:
-    """Each file by itself, so that the corpus can say where a row came from."""
     for path in (paths := expand(data)):
         if path.resolve() in (output.resolve(), *output.resolve().parents):
             raise TermsieveError(f"The output {output} overlaps the input {path}. Name another.")
-    if path_encoded := encoded_among(paths):
-        EncodedCorpus(path_encoded).refuse_texts()
-    each = Corpus(paths, labelled=None, **how).each_file()
-    return [(one.files[0].path, Source.of_corpus(one)) for one in each]
+    if encoded := encoded_among(paths):
+        EncodedCorpus(encoded).refuse_texts()
+    own = Manifest.read(output).columns if encoded_among([output]) else None
+    corpus, marked = open_corpus(paths, labelled=None, trained_on=own, **how)
+    return [(one.files[0].path, FileSource(one, marked)) for one in corpus.each_file()]
 
 
-def write_corpus(inputs: Inputs, folder: Path, options: EncodeOptions, labels: Any = None) -> int:
+def write_corpus(
+    inputs: Inputs,
+    folder: Path,
+    options: EncodeOptions,
+    labels: Any = None,
+    sample_weight: Any = None,
+) -> int:
     """Encode the inputs, and return their number of rows."""
     settings, n_bytes = text_settings(options.check()), sum(s.n_bytes for _, s in inputs)
     next(inputs[0][1].parts(), None)  # a wrong input should fail before the folder is made
@@ -80,10 +72,34 @@ def write_corpus(inputs: Inputs, folder: Path, options: EncodeOptions, labels: A
                 if not writer.give_up_from(error.row):
                     raise TermsieveError(
                         f"{folder} was encoded from other input: row {error.row + 1:,} differs. "
-                        "Name another folder, or delete this one."
+                        "Give the same files first, with the same options, or name another folder."
                     ) from None
-        writer.finish(rows.classes, rows.origins, rows.n_bytes, inputs[0][1].columns())
+        if (
+            weights := _row_weights(inputs, sample_weight, rows.n_read)
+        ) is None and writer.manifest.weights is not None:
+            raise TermsieveError(
+                f"{folder} has row weights, which would be lost. Give --row-weight-column again, "
+                "or name another folder."
+            )
+        columns = inputs[0][1].columns()
+        writer.finish(
+            weights,
+            classes=rows.classes,
+            inputs=rows.origins,
+            n_bytes=rows.n_bytes,
+            columns=columns,
+        )
     return rows.n_read
+
+
+def _row_weights(inputs: Inputs, given: Any, n_rows: int) -> np.ndarray | None:
+    if given is None:
+        if (first := inputs[0][1].marks("sample_weight")) is None:
+            return None
+        given = first + [cell for _, source in inputs[1:] for cell in source.marks("sample_weight")]
+    if len(weights := as_weights(given)) != n_rows:
+        raise TermsieveError(f"There are {n_rows:,} texts but {len(weights):,} row weights.")
+    return weights
 
 
 def _append_new(rows: "_Rows", writer: Writer, device: str) -> None:
@@ -105,7 +121,7 @@ class _Rows:
     def __init__(self, inputs: Inputs, labels: Any, writer: Writer, folder: Path) -> None:
         self._inputs, self._stored, self._folder = inputs, writer.stored, folder
         self._number_of = {name: number for number, name in enumerate(writer.manifest.classes)}
-        self._given = None if labels is None else self._renumber(*number_labels(labels))
+        self._given = None if labels is None else self._renumber(Targets.of(labels))
         self._waiting: deque[np.ndarray] = deque()
         self.origins: list[dict[str, Any]] = []
         self.n_read = self.n_bytes = 0
@@ -149,13 +165,12 @@ class _Rows:
             if len(self._given) < self.n_read + texts.n_texts:
                 raise TermsieveError(f"There are more texts than the {len(self._given):,} labels.")
             return self._given[self.n_read : self.n_read + texts.n_texts]
-        if labels is None:
-            return np.full(texts.n_texts, -1, np.int32)
-        return self._renumber(*number_batches([labels]))
+        return self._renumber(targets_of_cells([] if labels is None else [labels], texts.n_texts))
 
-    def _renumber(self, classes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    def _renumber(self, targets: Targets) -> np.ndarray:
         """Classes are numbered by their first rows, so a run that resumes numbers them alike."""
-        names, first_rows = classes.tolist(), np.full(len(classes) + 1, len(numbers))
+        names, numbers = targets.classes.tolist(), targets.labels
+        first_rows = np.full(len(names) + 1, len(numbers))
         if not all(name in self._number_of for name in names):
             np.minimum.at(first_rows, numbers, np.arange(len(numbers)))
             for number in first_rows[:-1].argsort():

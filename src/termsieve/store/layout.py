@@ -103,6 +103,7 @@ class Manifest:
     n_bytes: int = 0  # of text
     n_shards: int | None = None
     columns: ColumnNames | None = None  # those of the first input, from version 3 on
+    weights: int | None = None  # the checksum of the row weights, if there are any; likewise
 
     def write(self, folder: Path) -> None:
         jieba = None if self.settings.segmented else jieba_digest()
@@ -172,6 +173,20 @@ def _damage_explained(folder: Path) -> Iterator[None]:
             f"{folder / MANIFEST} is damaged, or is not termsieve's ({error}). Copy it again, "
             "or encode the texts into a new folder."
         ) from error
+
+
+def weights_file(folder: Path, crc: int) -> Path:
+    """It is named by its content, so that new weights take effect together with the manifest."""
+    return folder / f"weights-{crc:08x}.bin"
+
+
+def read_weights(folder: Path, manifest: Manifest, n_rows: int) -> np.ndarray | None:
+    if manifest.weights is None:
+        return None
+    weights = _map(path := weights_file(folder, manifest.weights), "<f8")
+    if len(weights) != n_rows or checksum(weights) != manifest.weights:
+        raise TermsieveError(f"{path} is damaged. Mend it with the same `termsieve encode`.")
+    return weights
 
 
 def stamp_of(path: Path) -> list[int] | None:

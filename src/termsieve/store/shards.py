@@ -1,11 +1,8 @@
-"""A 64-bit hash of each text, by which a changed input is noticed.
+"""Counts a corpus a run of rows at a time, and gives all the runs one vocabulary.
 
-How an encoded corpus serves both with `lead` and without it.
-
-A stored row has the entries of the text's openings, with negative counts, and then those of the
-text. Either way the counts come out as counting would give them, and in the CPU's order.
-
-Counts a corpus a run of rows at a time, and gives all the runs one vocabulary.
+So that an encoded corpus serves both with `lead` and without it, a stored row has the entries of
+the text's openings, with negative counts, and then those of the text. Either way the counts come
+out as counting would give them, and in the CPU's order.
 """
 
 from collections.abc import Iterable, Iterator

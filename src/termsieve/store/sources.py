@@ -1,166 +1,308 @@
-"""Texts and their labels, from a file or from memory, as one kind of thing.
+"""A source of counts: texts in files or in memory, or an encoded corpus."""
 
-A corpus with spaces between its tokens.
-
-The model-written sample corpus inside the package.
-"""
-
-import os
-from collections import deque
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field, fields
+import hashlib
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
-from termsieve.backends.devices import Device
-from termsieve.backends.rapids import is_cudf
+from termsieve.backends import rapids
+from termsieve.backends.devices import Device, get_device, gpu_holds
+from termsieve.core import cluster, memory
 from termsieve.core.errors import TermsieveError
+from termsieve.core.matrices import Csr
 from termsieve.core.options import ReadingOptions, TextOptions, flag_of
 from termsieve.core.progress import stage
+from termsieve.core.targets import Targets, as_weights
 from termsieve.core.texts import Texts
-from termsieve.core.threads import thread_map
-from termsieve.io.arrow import as_strings, as_texts, from_arrow, strings, table_of, to_arrow
+from termsieve.io.arrow import as_strings, as_text, as_texts, from_arrow, to_numpy
 from termsieve.io.columns import ColumnNames, unused
-from termsieve.io.files import Data, expand
-from termsieve.io.label_cells import WHOLE
 from termsieve.io.reading import Corpus
 from termsieve.store.cudf_input import column_readers, parquet_reader
-from termsieve.store.layout import MANIFEST
-from termsieve.text.counting import Batches
-from termsieve.text.lexicon import WordSource
-from termsieve.text.tokens import exact_lexicon, with_spaces
-
-if TYPE_CHECKING:
-    from termsieve.store.encoded import EncodedCorpus
+from termsieve.store.shards import count_to_disk
+from termsieve.text.counting import KnownTerms, count_all
+from termsieve.text.settings import TextSettings
+from termsieve.text.vocabulary import Vocabulary
 
 Part = tuple[Texts, Any]  # with the Arrow array of their labels, or None
 Options = TypeVar("Options", bound=TextOptions)
 
 READING = tuple(spec.name for spec in fields(ReadingOptions))
+# What a row may have beside its text and label, and the option that names a file's column of it.
+MARKS = {"sample_weight": "row_weight_column", "split": "split_column", "groups": "group_column"}
+
+_COUNTING_BYTES = 4  # of memory for a byte of text, with words and characters
+_COPIES = 3  # on a GPU: the counts, their kept columns and weights, and room to work
 
 
-def _nothing() -> None:
-    return None
+class Chunk(Protocol):
+    """A run of a source's rows. It can be sent to a worker."""
+
+    def count(self, known: KnownTerms) -> Csr: ...
 
 
-@dataclass(frozen=True)
-class Source:
-    parts: Callable[[], Iterator[Part]]  # each call reads from the start
-    n_bytes: int  # roughly; it decides whether a GPU is worth starting
-    _carried: deque[pa.Table] = field(default_factory=deque)  # read, and not yet taken
-    gpu_parts: Callable[[Device], Iterator[Part]] | None = None  # `parts`, left there by cuDF
-    encoded: "EncodedCorpus | None" = None  # it has the counts and labels, and `parts` refuses
-    columns: Callable[[], ColumnNames | None] = _nothing  # of a file, once it has been read
-    advice: Callable[[], str | None] = _nothing  # likewise, on which of them to choose
+class Source(ABC):
+    """Labels, marks and columns are known once the rows have been counted or read."""
 
-    def parts_for(self, gpu: Device | None) -> Iterator[Part]:
-        return self.gpu_parts(gpu) if gpu and self.gpu_parts else self.parts()
+    n_bytes: int  # of text, roughly; it decides whether a GPU is worth starting
+    has_texts = True
 
-    def texts(self) -> Iterator[Texts]:
-        if self.encoded:
-            return Batches.of_rows(self.encoded.whole())
-        return Batches(lambda gpu: (texts for texts, _ in self.parts_for(gpu)))
+    def __init__(self, n_bytes: int) -> None:
+        self.n_bytes = n_bytes
+        self._labels: Targets | None = None
+        self._marks: dict[str, Any] = {}
 
-    def adapt(self, options: Options) -> Options:
-        """The options, with defaults that an encoded corpus can meet."""
-        return self.encoded.adapt(options) if self.encoded else options
+    def given(self, labels: Any = None, **marks: Any) -> Self:
+        """With labels and `MARKS` that come beside the source, in place of any of its own."""
+        self._labels = None if labels is None else Targets.of(labels)
+        self._marks = {kind: values for kind, values in marks.items() if values is not None}
+        return self
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    def __bool__(self) -> bool:
+        return True
+
+    @abstractmethod
+    def parts(self, gpu: Device | None = None) -> Iterator[Part]:
+        """The texts from the start. With a `gpu`, those that cuDF holds or reads stay there."""
+
+    @abstractmethod
+    def count_on_host(self, settings: TextSettings, device: Device) -> tuple[Csr, Vocabulary]:
+        """Every term, counted on `device` unless that has been done, and mapped from disk."""
+
+    @abstractmethod
+    def chunks(
+        self, known: KnownTerms, most_bytes: int | None = None, most_rows: int | None = None
+    ) -> Iterator[Chunk]:
+        """At least one run of rows for `known` to count; with no limits, just one."""
+
+    @abstractmethod
+    def digest(self) -> str:
+        """Of the content. Texts must have been read with `hashing` on."""
+
+    @abstractmethod
+    def _own_targets(self) -> Targets: ...
+
+    def count(self, settings: TextSettings, device: Device) -> tuple[Csr, Vocabulary, Device]:
+        """Every term, and the device that has the counts: the CPU if a GPU cannot hold them."""
+        counts, vocabulary = self.count_on_host(settings, device)
+        n_bytes = counts.indices.nbytes + counts.data.nbytes
+        if device.name == "gpu" and not gpu_holds(_COPIES * n_bytes):
+            logging.getLogger("termsieve").warning(
+                "The counts take %.1f GB, too much to train on this GPU. The CPU does the rest.",
+                n_bytes / 1e9,
+            )
+            device = get_device("cpu")
+        return counts.moved(device.upload), vocabulary, device
+
+    def texts(self, gpu: Device | None = None) -> Iterator[Texts]:
+        return (texts for texts, _ in self.parts(gpu))
+
+    def targets(self) -> Targets:
+        """Each row's label as it is spelt, and its weight."""
+        targets = self._own_targets() if self._labels is None else self._labels
+        self.require_one_each(targets, "labels")
+        if (weights := self.marks("sample_weight")) is None:
+            return targets
+        return replace(targets, weights=self.require_one_each(as_weights(weights), "row weights"))
+
+    def marks(self, kind: str) -> Any:
+        return self._marks.get(kind)
+
+    def is_given(self, kind: str) -> bool:
+        return kind in self._marks
+
+    def require_one_each(self, values: Any, name: str) -> Any:
+        if len(values) != len(self):
+            raise TermsieveError(f"There are {len(self):,} texts but {len(values):,} {name}.")
+        return values
+
+    @property
+    def n_training(self) -> int:
+        """The rows before any test set."""
+        return len(self)
+
+    @property
+    def labels_are_given(self) -> bool:
+        return self._labels is not None
 
     def beside(self, results: pa.Table) -> pa.Table:
         """The carried columns of the next rows, if there are any, and then their results."""
+        return results
+
+    def columns(self) -> ColumnNames | None:
+        return None
+
+    def advice(self) -> str | None:
+        """What a table's columns hold, for a user who may have chosen the wrong ones."""
+        return None
+
+    def has(self, features: str) -> bool:
+        """Whether these features can be counted."""
+        return True
+
+    def features_for(self, default: str) -> str:
+        """The nearest features that can."""
+        return default
+
+    def adapt(self, options: Options) -> Options:
+        """The options, with defaults that the source can meet."""
+        return options
+
+    def settle(self, settings: TextSettings) -> TextSettings:
+        """The settings that the counts will have. Any that cannot be met are refused."""
+        return settings
+
+
+class TextChunk(NamedTuple):
+    batches: Iterable[Texts]
+
+    def count(self, known: KnownTerms) -> Csr:  # type: ignore[override]
+        return known.count(self.batches)
+
+
+class TextSource(Source):
+    """`read(gpu)` gives the texts from the start. Their labels are kept as they pass."""
+
+    def __init__(self, read: Callable[[Device | None], Iterator[Part]], n_bytes: int) -> None:
+        super().__init__(n_bytes)
+        self.hashing = False
+        self._read, self._n_texts, self._digest = read, 0, ""
+        self._cells: list[pa.Array] = []
+
+    @classmethod
+    def of(cls, column: Any) -> "TextSource":
+        """From a list, or a NumPy, pandas, Arrow or cuDF column."""
+        if rapids.is_cudf(column):
+            on_host, on_gpu = column_readers(column)
+            return cls(lambda gpu: on_gpu(gpu) if gpu else on_host(), int(column.memory_usage()))
+        batches = as_texts(column)
+        n_bytes = sum(batch.stream_size for batch in batches)
+        return cls(lambda _: ((batch, None) for batch in batches), n_bytes)
+
+    def __len__(self) -> int:
+        return self._n_texts
+
+    def parts(self, gpu: Device | None = None) -> Iterator[Part]:
+        content, lengths, n_texts = hashlib.sha256(), hashlib.sha256(), 0
+        for texts, labels in self._read(None if self.hashing else gpu):
+            if self.hashing:
+                content.update(texts.data[texts.offsets[0] : texts.offsets[-1]].data)
+                lengths.update(np.diff(texts.offsets).data)
+            n_texts += texts.n_texts
+            yield texts, labels
+        digest = content.hexdigest() + lengths.hexdigest()
+        if self.hashing and self._digest not in ("", digest):
+            raise TermsieveError("The data changed during the run. Run the command again.")
+        self._n_texts, self._digest = n_texts, digest * self.hashing
+
+    def count(self, settings: TextSettings, device: Device) -> tuple[Csr, Vocabulary, Device]:
+        fits = gpu_holds if device.name == "gpu" else memory.fits
+        if cluster.current() or not fits(_COUNTING_BYTES * self.n_bytes):
+            return super().count(settings, device)
+        return *count_all(self.texts(_gpu_for(settings, device)), settings, device), device
+
+    def count_on_host(self, settings: TextSettings, device: Device) -> tuple[Csr, Vocabulary]:
+        return count_to_disk(self.texts(), settings, device.name)
+
+    def chunks(
+        self, known: KnownTerms, most_bytes: int | None = None, most_rows: int | None = None
+    ) -> Iterator[Chunk]:
+        batches = self.texts(_gpu_for(known.settings, known.device))
+        if most_bytes is None or most_rows is None:
+            yield TextChunk(batches)
+            return
+        run: list[Texts] = []
+        size = rows = 0
+        for batch in batches:
+            for part in (p for piece in batch.split(most_bytes) for p in piece.by_rows(most_rows)):
+                if size >= most_bytes or rows + part.n_texts > most_rows:
+                    yield TextChunk(run)
+                    run, size, rows = [], 0, 0
+                run.append(part.trimmed())
+                size, rows = size + part.stream_size, rows + part.n_texts
+        yield TextChunk(run)
+
+    def digest(self) -> str:
+        return self._digest
+
+    def texts(self, gpu: Device | None = None) -> Iterator[Texts]:
+        cells = []
+        for texts, labels in self.parts(gpu):
+            cells += [labels] * (labels is not None)
+            yield texts
+        self._cells = cells
+
+    def _own_targets(self) -> Targets:
+        return targets_of_cells(self._cells, len(self))
+
+
+class FileSource(TextSource):
+    """`marked` has the kind of mark in each carried column. Without it, they are for `beside`."""
+
+    def __init__(self, corpus: Corpus, marked: Collection[str] = ()) -> None:
+        on_gpu = parquet_reader(corpus, self._on_host)
+        super().__init__(
+            lambda gpu: on_gpu(gpu) if gpu and on_gpu else self._on_host(), corpus.n_bytes
+        )
+        self.corpus, self._marked = corpus, list(marked)
+        self._carried: list[pa.Table] = []
+
+    def _on_host(self) -> Iterator[Part]:
+        self._carried = []
+        try:
+            batches = self.corpus.batches()
+        except TermsieveError as error:
+            flags = " and ".join(flag_of(MARKS[kind]) for kind in self._marked)
+            if not flags:
+                raise
+            raise TermsieveError(error.with_flags.replace("--carry", flags)) from None
+        with stage(f"Reading {Path(self.corpus.name).name}") as report:
+            for batch in batches:
+                if batch.carried is not None:
+                    self._carried.append(batch.carried)
+                yield from_arrow(batch.texts), batch.labels
+                report(batch.done)
+
+    def marks(self, kind: str) -> Any:
+        if kind in self._marks or kind not in self._marked:
+            return super().marks(kind)
+        columns = (table.column(self._marked.index(kind)) for table in self._carried)
+        return [cell for column in columns for cell in as_text(column.combine_chunks()).to_pylist()]
+
+    def beside(self, results: pa.Table) -> pa.Table:
         if not self._carried:
             return results
         waiting = pa.concat_tables(self._carried)
-        self._carried.clear()
-        self._carried.append(waiting[len(results) :])
+        self._carried[:] = [waiting[len(results) :]]
         names = results.column_names
         for name in waiting.column_names:
             names.insert(-results.num_columns, unused(name, names))
         return pa.Table.from_arrays([*waiting[: len(results)].columns, *results.columns], names)
 
-    @classmethod
-    def of_texts(cls, column: Any) -> "Source":
-        if hasattr(type(column), "refuse_texts"):
-            manifest = column.manifest
-            return cls(
-                column.refuse_texts,
-                manifest.n_bytes,
-                encoded=column,
-                columns=lambda: manifest.columns,
-            )
-        if is_cudf(column):
-            on_host, on_gpu = column_readers(column)
-            return cls(on_host, int(column.memory_usage()), gpu_parts=on_gpu)
-        batches = as_texts(column)
-        n_bytes = sum(batch.stream_size for batch in batches)
-        return cls(lambda: ((batch, None) for batch in batches), n_bytes)
+    def columns(self) -> ColumnNames | None:
+        return self.corpus.columns
 
-    @classmethod
-    def of_file(
-        cls,
-        data: Data,
-        *,
-        labelled: bool | None,
-        trained_on: ColumnNames | None = None,
-        classes: Collection[str] = (),
-        **how: Any,
-    ) -> "Source":
-        """The arguments are those of `Corpus`. One path may also be an encoded corpus."""
-        if not (path := encoded_among(paths := expand(data))):
-            return cls.of_corpus(
-                Corpus(paths, labelled=labelled, trained_on=trained_on, classes=classes, **how)
-            )
-        from termsieve.store.encoded import EncodedCorpus
-
-        if len(paths) > 1:
-            raise TermsieveError(
-                f"{path} is an encoded corpus, which goes with no other DATA. Give it alone, or "
-                "encode all the files into one."
-            )
-        if given := [name for name, value in how.items() if value and value != WHOLE]:
-            raise TermsieveError(
-                f"{path} is an encoded corpus, which has no columns or text to read. Leave "
-                f"out {flag_of(given[0])}, or give the raw texts."
-            )
-        source = cls.of_texts(EncodedCorpus(path))
-        if trained_on and (own := source.columns()) and own.width == trained_on.width:
-            trained_on.require_same_texts(own, str(path))
-        return source
-
-    @classmethod
-    def of_corpus(cls, corpus: Corpus) -> "Source":
-        carried: deque[pa.Table] = deque()
-
-        def parts() -> Iterator[Part]:
-            batches = corpus.batches()
-            with stage(f"Reading {Path(corpus.name).name}") as report:
-                for batch in batches:
-                    if batch.carried is not None:
-                        carried.append(batch.carried)
-                    yield from_arrow(batch.texts), batch.labels
-                    report(batch.done)
-
-        on_gpu = parquet_reader(corpus, parts)
-        return cls(
-            parts, corpus.n_bytes, carried, on_gpu, None, lambda: corpus.columns, corpus.advice
-        )
+    def advice(self) -> str | None:
+        return self.corpus.advice()
 
 
-def encoded_among(paths: list[Path]) -> Path | None:
-    return next((path for path in paths if os.path.isfile(path / MANIFEST)), None)  # noqa: PTH113 (it never raises)
+def targets_of_cells(cells: list[pa.Array], n_rows: int) -> Targets:
+    """From Arrow strings, with no Python object for each. With none, no row has a label."""
+    if not cells:
+        return Targets.of_numbers([], np.full(n_rows, -1))
+    coded = pa.concat_arrays(list(map(as_strings, cells))).dictionary_encode("encode")
+    return Targets.of_numbers(coded.dictionary, to_numpy(coded.indices))
 
 
-def segmented_tables(source: Source, user_dict: WordSource | None) -> Iterator[pa.Table]:
-    """Tables with the column `text`, after `label` if the source has labels."""
-    lexicon = exact_lexicon(user_dict)
-
-    def segmented(part: Part) -> pa.Table:
-        texts, labels = part
-        columns = {} if labels is None else {"label": as_strings(labels)}
-        cut = pa.concat_arrays([to_arrow(piece) for piece in with_spaces(texts, lexicon)])
-        return table_of(columns | {"text": cut})
-
-    tables = thread_map(segmented, source.parts())  # these run on while the caller writes
-    yield next(tables, table_of({"text": strings([])}))
-    yield from tables
+def _gpu_for(settings: TextSettings, device: Device) -> Device | None:
+    """Segmented texts may stay on the GPU. The host cleans raw ones, and sends all tasks."""
+    stays = settings.segmented and rapids.offers(device, "cudf") and not cluster.current()
+    return device if stays else None

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from termsieve.core.atomic import atomic_write
 from termsieve.core.errors import TermsieveError
-from termsieve.io.columns import ColumnNames
 from termsieve.store.encoded import conflict, differences, unmasked_warning
 from termsieve.store.layout import (
     JOURNAL,
@@ -25,6 +25,7 @@ from termsieve.store.layout import (
     read_journal,
     row_ends,
     sound_part,
+    weights_file,
 )
 from termsieve.store.shards import Joiner, Shard, can_stay_apart
 from termsieve.text.settings import TextSettings
@@ -80,27 +81,20 @@ class Writer:
         self._journal.flush()
         self._n_shards += 1
 
-    def finish(
-        self,
-        classes: list[Any],
-        inputs: list[dict[str, Any]],
-        n_bytes: int,
-        columns: ColumnNames | None,
-    ) -> None:
-        """Make all the shards the corpus, in one step."""
+    def finish(self, weights: np.ndarray | None, **facts: Any) -> None:
+        """Make all the shards the corpus, in one step. `facts` go into the manifest."""
         if self._joiner is None:
             self._drop_the_rest()
         for file in (*self._columns.files.values(), self._journal):
             os.fsync(file.fileno())
-        whole = replace(
-            self.manifest,
-            classes=classes,
-            inputs=inputs,
-            n_bytes=n_bytes,
-            n_shards=self._n_shards,
-            columns=columns,
-        )
-        whole.write(self._folder)
+        earlier, crc = self.manifest.weights, None
+        if weights is not None:
+            weights = weights.astype("<f8")
+            with atomic_write(weights_file(self._folder, crc := checksum(weights))) as stored:
+                stored.write(weights.data)
+        replace(self.manifest, n_shards=self._n_shards, weights=crc, **facts).write(self._folder)
+        if earlier is not None and earlier != crc:
+            weights_file(self._folder, earlier).unlink(missing_ok=True)
 
     def _keep(self, journal: np.ndarray) -> None:
         self._kept, self._n_shards = journal, len(journal)

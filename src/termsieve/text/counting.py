@@ -1,19 +1,11 @@
-"""Lets a counter on the GPU ask for texts there, while every other reader gets them on the host.
+"""Texts to counts, under given settings, on either device."""
 
-An encoded corpus has no texts to give, and offers a counter its rows of counts instead.
-
-Texts to counts, under given settings, on either device.
-
-Texts as sequences of terms, for methods that need the order of the words.
-"""
-
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from termsieve.backends import rapids
 from termsieve.backends.devices import Device
 from termsieve.core.matrices import Array, Csr, offsets_of
 from termsieve.core.texts import CHARS, HAN, NO_LEXICON, WORDS, TextRules, Texts, pieces_of
@@ -27,46 +19,9 @@ from termsieve.text.rewriting import with_openings
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Terms, Vocabulary
 
-if TYPE_CHECKING:
-    from termsieve.store.encoded import Rows
+NUMBER_PLACEHOLDER = "<number>"
 
 _PIECE_BYTES = 2 << 20
-
-
-class Batches(Iterator[Texts]):
-    """`read(None)` gives texts on the host, and `read(gpu)` on either side. Both start afresh."""
-
-    def __init__(
-        self, read: Callable[[Device | None], Iterator[Texts]], counted: "Rows | None" = None
-    ) -> None:
-        self.read, self.counted = read, counted
-        self._on_host: Iterator[Texts] | None = None
-
-    @classmethod
-    def of_rows(cls, rows: "Rows") -> "Batches":
-        return cls(rows.corpus.refuse_texts, rows)
-
-    def __next__(self) -> Texts:
-        self._on_host = self._on_host or self.read(None)
-        return next(self._on_host)
-
-
-def counted_rows(batches: Iterable[Texts]) -> "Rows | None":
-    return getattr(iter(batches), "counted", None)
-
-
-def for_counter(
-    batches: Iterable[Texts],
-    settings: TextSettings,
-    device: Device,
-    *,
-    openings_apart: bool = False,
-) -> Iterable[Texts]:
-    """Segmented texts may stay on the GPU. Raw ones are rewritten and cleaned on the host."""
-    batches = iter(batches)
-    if isinstance(batches, Batches) and settings.segmented and rapids.offers(device, "cudf"):
-        return batches.read(device)
-    return prepared(batches, settings, openings_apart=openings_apart)
 
 
 def prepared(
@@ -79,9 +34,6 @@ def prepared(
         return with_openings(texts, apart=openings_apart) if settings.lead else texts
 
     return batches if settings.segmented else thread_map(prepare, pieces_of(batches, _PIECE_BYTES))
-
-
-NUMBER_PLACEHOLDER = "<number>"
 
 
 def _counter(
@@ -106,11 +58,9 @@ def count_all(
     openings_apart: bool = False,
 ) -> tuple[Csr, Vocabulary]:
     """Count every term of the texts. `openings_apart` gives each text's a row before its own."""
-    if rows := counted_rows(batches):
-        return rows.counts_for(settings, device), rows.corpus.vocabulary
     rules, keys, _ = prepare(settings, Terms(from_strings([]), np.empty(0, np.uint8)))
     counter = _counter(device, rules, keys, None)
-    counts = counter.count(for_counter(batches, settings, device, openings_apart=openings_apart))
+    counts = counter.count(prepared(batches, settings, openings_apart=openings_apart))
     return counts, Vocabulary(counter.keys)
 
 
@@ -130,25 +80,22 @@ class KnownTerms:
         rules, keys, ids = prepare(settings, terms)
         column_of = np.full(len(keys), -1, np.int32)
         column_of[ids] = np.arange(len(ids))
-        self._device, self._n_terms, self._settings = device, len(terms), settings
+        self.device, self.settings, self._n_terms = device, settings, len(terms)
         self._column_of = column_of
         self._counter = _counter(device, rules, keys, column_of)
         self._last: tuple[Vocabulary, Array] | None = None
 
     def count(self, batches: Iterable[Texts]) -> Csr:
-        if counted_rows(batches):
-            counts, vocabulary = count_all(batches, self._settings, self._device)
-            return self._device.take_columns(counts, self._columns_in(vocabulary), self._n_terms)
-        return self._counter.count(for_counter(batches, self._settings, self._device))
+        return self._counter.count(prepared(batches, self.settings))
 
-    def _columns_in(self, vocabulary: Vocabulary) -> Array:
-        """Our column, or -1, for each of another vocabulary's."""
+    def pick(self, counts: Csr, vocabulary: Vocabulary) -> Csr:
+        """The same from counts of every term, in the columns of `vocabulary`."""
         if self._last is None or self._last[0] is not vocabulary:
             ids = np.empty(len(vocabulary.keys), np.int32)
             absorb(key_table(self._counter.keys, 0), vocabulary.keys, ids)
             column_of = np.append(self._column_of, np.int32(-1))
-            self._last = vocabulary, self._device.upload(column_of[ids])
-        return self._last[1]
+            self._last = vocabulary, self.device.upload(column_of[ids])
+        return self.device.take_columns(counts, self._last[1], self._n_terms)
 
 
 def prepare(settings: TextSettings, terms: Terms) -> tuple[TextRules, np.ndarray, np.ndarray]:

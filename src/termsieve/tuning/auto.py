@@ -1,6 +1,4 @@
-"""What the automatic search tries: changes to the best recipe so far, the most promising first.
-
-A walk from the defaults to a better recipe, one option at a time.
+"""`--auto`: a walk from the defaults to a better recipe, one option at a time.
 
 Each candidate races the best so far, fold by fold, and is dropped once it is behind. Small gains
 add up, so a step needs only to be likely; the end of the walk must be clearly ahead of its start.
@@ -25,18 +23,19 @@ from termsieve.core.options import (
     spell_shares,
 )
 from termsieve.core.progress import stage
+from termsieve.features.selection import ScorerByClass
 from termsieve.model import training
-from termsieve.model.fitting import ignores
-from termsieve.model.predictor import Model
+from termsieve.model.model import Model
+from termsieve.model.recipes import check_class_weights, describe, is_unused
 from termsieve.store.sources import Source
 from termsieve.tuning.grid import key_of
-from termsieve.tuning.inputs import without_test_rows
-from termsieve.tuning.trials import Candidate, Trials, with_features
+from termsieve.tuning.trials import Trials
 
 Change = dict[str, Any]
 
 ALL_FEATURES = "words+chars+bigrams+lead"
 SCORERS = ("chi", "ig", "ichi", "chmi", "dfs")
+_BY_CLASS = {"scorer": "for each class, the one that served it best"}
 _NBSVM_CLASSES = 30  # it fits each class alone, and tiny classes give it nothing to go by
 
 # To give the first of these is to give the second, without which it would mean something else.
@@ -76,7 +75,7 @@ class Moves:
         for scorer in SCORERS:
             if self._cuts:
                 yield {"scorer": scorer}
-        yield {"mix": True}
+        yield _BY_CLASS
         yield from ({"weight": weight} for weight in ("tf-rf", "bm25", "tf-igm"))
         yield from ({"classifier": name} for name in ("svm", "complement-nb"))
         yield {"class_weight": "none"}
@@ -103,25 +102,25 @@ STEP = 0.5  # a candidate this far ahead becomes the best so far
 LEAVE = 1.645  # the best must be this far ahead of the defaults: 5%, one-sided
 
 
-def search_and_train(
-    source: Source, options: TrainOptions, labels: Any, is_test: np.ndarray | None = None
-) -> Model:
+def search_and_train(source: Source, options: TrainOptions) -> Model:
     """The model's `facts["auto"]` has every trial, and the reason for the choice."""
     budget, recipe = Budget(options), Recipe.taken_from(source.adapt(options))
     fixed = fixed_options(recipe, options)
-    if source.encoded and not source.encoded.has(ALL_FEATURES):
+    if not source.has(ALL_FEATURES):
         fixed.add("features")
     counted = recipe if "features" in fixed else replace(recipe, features=ALL_FEATURES)
-    dataset = without_test_rows(training.count_for(source, counted, labels), is_test)
-    search = Search(Trials(dataset, recipe.seed), Candidate(recipe), fixed, budget)
+    dataset = training.training_rows(source, counted)
+    check_class_weights(recipe, dataset.targets)
+    search = Search(Trials(dataset, recipe.seed), recipe, fixed, budget)
     chosen, reason = search.run()
     trials = search.record
     del search  # its folds take several times the memory of the corpus
     log.info("%s", reason)
-    dataset = with_features(dataset, chosen.recipe.features)
-    model = training.fit_model(dataset, chosen.recipe, chosen.select)
-    mix = chosen.mix and {str(name): scorer for name, scorer in chosen.mix.items()}
-    model.facts["auto"] = {"reason": reason, "class_scorers": mix, "trials": trials}
+    model = training.fit_model(dataset.with_features(chosen.features), chosen)
+    by_class = None
+    if isinstance(chosen.scorer, ScorerByClass):
+        by_class = {str(label): scorer for label, scorer in chosen.scorer.scorers.items()}
+    model.facts["auto"] = {"reason": reason, "class_scorers": by_class, "trials": trials}
     return model
 
 
@@ -147,13 +146,13 @@ class Budget:
 @dataclass
 class Search:
     trials: Trials
-    start: Candidate
+    start: Recipe
     fixed: set[str]
     budget: Budget
     record: list[dict[str, Any]] = field(default_factory=list)
     _class_f1: dict[str, np.ndarray] = field(default_factory=dict)  # by scorer, at the best's k
 
-    def run(self) -> tuple[Candidate, str]:
+    def run(self) -> tuple[Recipe, str]:
         """The candidate to train, and why."""
         if len(self.trials.splits) < 2:
             return self.start, "Kept the defaults: there are too few texts to cross-validate."
@@ -177,9 +176,9 @@ class Search:
             return best, f"Chose {changes} over the defaults: {evidence}."
         return self.start, f"Kept the defaults: the best, {changes}, gains only {evidence}."
 
-    def _walk(self, labels: np.ndarray) -> tuple[Candidate, np.ndarray]:
+    def _walk(self, labels: np.ndarray) -> tuple[Recipe, np.ndarray]:
         best, dataset = self.start, self.trials.dataset
-        moves = Moves(best.recipe, len(dataset.classes), self.trials.n_terms)
+        moves = Moves(best, dataset.targets.n_classes, self.trials.n_terms)
         with stage("Searching") as report:
             for change in moves:
                 if (used := self.budget.used(len(self.record))) == 1:
@@ -187,30 +186,29 @@ class Search:
                 report(used)
                 if (candidate := self._changed(best, change)) is None:
                     continue
-                if "scorer" in change and best.mix is None:
-                    self._class_f1.setdefault(str(best.recipe.scorer), self.trials.class_f1(labels))
+                if "scorer" in change and isinstance(best.scorer, str):
+                    self._class_f1.setdefault(best.scorer, self.trials.class_f1(labels))
                 ours = self._race(candidate, labels, _changes(best, candidate))
                 if ours is not None and self.trials.lead(ours, labels).exceeds(STEP):
-                    best, labels, moves.best = candidate, ours, candidate.recipe
+                    best, labels, moves.best = candidate, ours, candidate
                     self.record[-1]["outcome"] = "best so far"
         return best, labels
 
-    def _changed(self, best: Candidate, change: Change) -> Candidate | None:
+    def _changed(self, best: Recipe, change: Change) -> Recipe | None:
         """None if the change is not allowed, or would make no difference."""
-        if "mix" in change:
+        if change == _BY_CLASS:
             if len(self._class_f1) < 2:
                 return None
             scorers, winners = list(self._class_f1), np.argmax(list(self._class_f1.values()), 0)
-            classes = self.trials.dataset.classes.tolist()
-            return replace(best, mix={c: scorers[w] for c, w in zip(classes, winners, strict=True)})
-        recipe = replace(best.recipe, **change)
-        if self.fixed & change.keys() or key_of(recipe) == key_of(best.recipe):
+            classes = self.trials.dataset.targets.classes.tolist()
+            own = {c: scorers[w] for c, w in zip(classes, winners, strict=True)}
+            return replace(best, scorer=ScorerByClass(own))  # type: ignore[arg-type]
+        recipe = replace(best, **change)
+        if self.fixed & change.keys() or key_of(recipe) == key_of(best):
             return None
-        return (
-            None if any(ignores(recipe, name) for name in change) else replace(best, recipe=recipe)
-        )
+        return None if any(is_unused(recipe, name) for name in change) else recipe
 
-    def _race(self, candidate: Candidate, rival: np.ndarray | None, name: str) -> np.ndarray | None:
+    def _race(self, candidate: Recipe, rival: np.ndarray | None, name: str) -> np.ndarray | None:
         """The candidate's label for each text, or None if it did not finish."""
         n_before, n_folds = len(self.record), len(self.trials.splits)
         entry: dict[str, Any] = {"change": name, "folds": 0, "outcome": "finished"}
@@ -238,9 +236,10 @@ class Search:
         return not self.trials.lead(labels, rival).exceeds(DROP * (3 if n_folds == 1 else 1))
 
 
-def _changes(old: Candidate, new: Candidate) -> str:
+def _changes(old: Recipe, new: Recipe) -> str:
     """What differs, as options of the command line."""
-    values = training.describe(new.recipe).items()
-    before = training.describe(old.recipe)
-    parts = [f"{flag_of(name)} {value}" for name, value in values if value != before[name]]
-    return " ".join(parts + ["(a scorer for each class)"] * (new.mix != old.mix))
+    before = describe(old)
+    changed = {name: value for name, value in describe(new).items() if value != before[name]}
+    by_class = isinstance(new.scorer, ScorerByClass) and changed.pop("scorer", None)
+    parts = [f"{flag_of(name)} {value}" for name, value in changed.items()]
+    return " ".join(parts + ["(a scorer for each class)"] * bool(by_class))

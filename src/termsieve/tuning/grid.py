@@ -1,7 +1,4 @@
-"""A sweep's options as typed, or as in a TOML file, turned into lists of values.
-
-The configurations of a sweep. Every field of `Recipe` is an axis.
-"""
+"""The configurations of a sweep. Every field of `Recipe` is an axis, typed or in a TOML file."""
 
 import math
 import os
@@ -27,7 +24,7 @@ from termsieve.core.options import (
     flag_of,
     number_or_text,
 )
-from termsieve.model.fitting import ignores
+from termsieve.model.recipes import is_unused
 
 MAX_CONFIGURATIONS = 100_000
 
@@ -148,7 +145,7 @@ class Grid:
     def settings(self, recipe: Recipe) -> dict[str, Any]:
         """The options that name this recipe, with None for those that it ignores."""
         return {
-            name: None if ignores(recipe, name) else plain(getattr(recipe, name))
+            name: None if is_unused(recipe, name) else plain(getattr(recipe, name))
             for name in self.shown
         }
 
@@ -179,7 +176,7 @@ def _recipe(chosen: dict[str, Any]) -> Recipe:
     """A wrong value is refused now. Values that only clash make a cell that fails later."""
     recipe = Recipe(**chosen)
     Options.check(recipe)
-    return Recipe(**{name: value for name, value in chosen.items() if not ignores(recipe, name)})
+    return Recipe(**{name: value for name, value in chosen.items() if not is_unused(recipe, name)})
 
 
 def _baseline_option(baseline: str | None) -> dict[str, Any]:

@@ -1,7 +1,4 @@
-"""The `train` command that gives a sweep's best model again.
-
-What a sweep found, as objects and as tables.
-"""
+"""What a sweep found: its tables, and the command that trains its best model again."""
 
 import os
 import re
@@ -20,9 +17,9 @@ from termsieve.core.labels import as_classes, label_text
 from termsieve.core.options import SPECS, Design, Recipe, flag_of, number_or_text
 from termsieve.io.arrow import from_numpy, strings, table_of
 from termsieve.model.evaluation import summarize
-from termsieve.model.predictor import Model
+from termsieve.model.model import Model
 from termsieve.text.settings import text_settings
-from termsieve.tuning.inputs import Inputs, is_path
+from termsieve.tuning.inputs import Inputs
 from termsieve.tuning.splits import Plan
 from termsieve.tuning.standings import Standing
 from termsieve.tuning.store import Tally, confusion_of
@@ -69,15 +66,15 @@ def _data_obstacles(inputs: Inputs, options: dict[str, Any]) -> Iterator[str]:
         yield "the texts came through a pipe"
     elif any(map(_UNTYPABLE.search, inputs.paths)):
         yield "the name of the data cannot be typed"
-    elif inputs.split is not None and not options["split_column"]:
-        yield "the split was given from Python"
+    elif given := [k for k in ("split", "sample_weight") if inputs.data.is_given(k)]:
+        yield f"the {given[0]} was given from Python"
 
 
 def _implied(study: Study, recipe: Recipe) -> dict[str, Any]:
     """What the test set had a say in, and `train` would not find from the data alone."""
-    data, implied = study.inputs.sources[0], dict[str, Any]()
-    if not data.encoded and study.inputs.first_corpus:
-        used = study.inputs.settle(asked := text_settings(recipe))
+    data, implied = study.inputs.data, dict[str, Any]()
+    if data.has_texts and not study.inputs.source.has_texts:
+        used = study.inputs.source.settle(asked := text_settings(recipe))
         for name in (spec.name for spec in fields(used)):
             if getattr(used, name) != getattr(asked, name):
                 implied[name] = getattr(used, name)
@@ -99,7 +96,7 @@ def _words(name: str, value: Any) -> Iterator[str | None]:
     elif name in ("strip", "text_column") and isinstance(value, list | tuple):
         for item in value:
             yield from _words(name, item)
-    elif is_path(value) and not isinstance(value, str):  # the file ./zh is not the stop list zh
+    elif isinstance(value, os.PathLike):  # the file ./zh is not the stop list zh
         yield from _words(name, os.path.join(os.curdir, value))  # noqa: PTH118
     elif isinstance(value, str | Real):
         flag, text = flag_of(name), str(value)

@@ -8,17 +8,9 @@ import numpy as np
 
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import Design
-from termsieve.model.validation import merge_groups, stratified_folds, stratified_holdout
+from termsieve.model.folds import Split, merge_groups, stratified_folds, stratified_holdout
 
 log = logging.getLogger("termsieve")
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    name: str
-    train: np.ndarray  # positions in the dataset, rising
-    held: np.ndarray
-    repeat: int = 0
 
 
 @dataclass(frozen=True)

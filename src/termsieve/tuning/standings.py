@@ -1,20 +1,15 @@
-"""Whether one configuration is better than another, on the same splits.
-
-Student's distribution is written out here, since importing SciPy's would slow every sweep.
-
-Finished cells, summed up by configuration and put in order.
-"""
+"""A sweep's finished cells, summed up by configuration, put in order and compared."""
 
 import math
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
 from termsieve.core.options import METRICS, SPECS, Recipe
 from termsieve.model.evaluation import summarize
-from termsieve.model.fitting import ignores
+from termsieve.model.recipes import is_unused
 from termsieve.tuning.grid import Grid
 from termsieve.tuning.splits import Plan
 from termsieve.tuning.store import Tally, confusion_of
@@ -33,7 +28,7 @@ class Difference(NamedTuple):
         """It holds 0 just when p is `level` or more."""
         if self.p is None:
             return None, None
-        reach = _critical_t(self.freedom, level) * self.error
+        reach = -float(stdtrit(self.freedom, level / 2)) * self.error
         return self.mean - reach, self.mean + reach
 
 
@@ -43,7 +38,7 @@ def corrected_t(differences: np.ndarray, held_per_trained: float) -> Difference:
     if n < 2:
         return Difference(mean, math.inf, 0, None)
     error = math.sqrt((1 / n + held_per_trained) * differences.var(ddof=1))
-    p = two_tails(mean / error, n - 1) if error else float(mean == 0)
+    p = 2 * float(stdtr(n - 1, -abs(mean / error))) if error else float(mean == 0)
     return Difference(mean, error, n - 1, p)
 
 
@@ -63,27 +58,6 @@ def holm_level(adjusted: list[float]) -> float:
 def shown_p(p: float) -> float:
     """To three decimals, which never carry it across the level."""
     return min(round(p, 3), LEVEL - 0.001) if p < LEVEL else round(p, 3)
-
-
-def two_tails(t: float, freedom: int) -> float:
-    """P(|T| > |t|), by the finite series for whole degrees of freedom."""
-    angle, odd = math.atan(abs(t) / math.sqrt(freedom)), freedom % 2
-    term, total = math.cos(angle) ** odd, 0.0
-    for power in range(odd, freedom - 1, 2):
-        total += term
-        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
-    inside = math.sin(angle) * total
-    return max(0.0, 1 - ((angle + inside) * 2 / math.pi if odd else inside))
-
-
-@cache
-def _critical_t(freedom: int, level: float) -> float:
-    low, high = 0.0, math.pi / 2  # the arc tangent of t, which has no bound itself
-    for _ in range(60):
-        middle = (low + high) / 2
-        is_below = two_tails(math.tan(middle), freedom) > level
-        low, high = (middle, high) if is_below else (low, middle)
-    return math.tan(high)
 
 
 @dataclass(eq=False)
@@ -106,7 +80,7 @@ class Standing:
     def options(self) -> dict[str, Any]:
         """Those that name the configuration or are not at their defaults, but for the device."""
         recipe, named = self.recipe, {*self.settings, *self.recipe.changed()} - {"device"}
-        return {n: getattr(recipe, n) for n in SPECS if n in named and not ignores(recipe, n)}
+        return {n: getattr(recipe, n) for n in SPECS if n in named and not is_unused(recipe, n)}
 
     def by_fold(self, metric: str) -> np.ndarray:
         return np.array([figures[metric] for figures in self.figures[: len(self.folds)]])

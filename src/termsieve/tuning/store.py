@@ -1,7 +1,4 @@
-"""What is kept of a model's labels for some texts. Its size does not grow with their number.
-
-The finished cells of a sweep, in SQLite.
-"""
+"""The finished cells of a sweep: what is kept of each, and their store in SQLite."""
 
 import errno
 import hashlib

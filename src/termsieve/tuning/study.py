@@ -1,11 +1,10 @@
-"""A corpus made ready for cells: counted, split, and known by its content.
-
-A sweep's cells on a cluster. Each worker makes the folds for itself.
-"""
+"""A sweep's corpus: counted, split, known by its content, and cut into jobs."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
+
+import numpy as np
 
 from termsieve.backends.devices import Device
 from termsieve.core import memory
@@ -13,27 +12,21 @@ from termsieve.core.cluster import Cluster
 from termsieve.core.errors import TermsieveError
 from termsieve.core.matrices import Csr
 from termsieve.core.options import FIXED, Design, Recipe, TextOptions
+from termsieve.core.targets import number_values
 from termsieve.core.texts import WORDS
 from termsieve.model.evaluation import require_few_classes
-from termsieve.model.validation import copy_groups
-from termsieve.store.dataset import Dataset
+from termsieve.model.folds import Split, copy_groups
+from termsieve.model.recipes import check_class_weights
+from termsieve.model.validation import Fold
+from termsieve.store.dataset import Dataset, count_corpus
+from termsieve.store.encoded import EncodedSource
 from termsieve.text.counting import keep_features
 from termsieve.text.settings import TextSettings, text_settings
-from termsieve.tuning.cells import (
-    Cell,
-    Clock,
-    Finished,
-    Fold,
-    Job,
-    grouped,
-    jobs_for,
-    shares,
-    spreader,
-)
+from termsieve.tuning.cells import Cell, Clock, Finished, Job, grouped, jobs_for, shares, spreader
 from termsieve.tuning.grid import key_of
 from termsieve.tuning.identity import TEXT_OPTIONS, digest
 from termsieve.tuning.inputs import Inputs
-from termsieve.tuning.splits import Split, make_plan
+from termsieve.tuning.splits import make_plan
 
 
 class Study:
@@ -43,19 +36,31 @@ class Study:
         self.inputs, self.device, self.clock = inputs, device, Clock()
         distinct = {key_of(recipe, TEXT_OPTIONS): recipe for recipe in recipes}
         self._settings = {key: text_settings(recipe) for key, recipe in distinct.items()}
-        for settings in self._settings.values() if inputs.first_corpus else []:
-            inputs.settle(settings)  # a conflict should show before any cell runs
+        for settings in self._settings.values():
+            inputs.source.settle(settings)  # a conflict should show before any cell runs
         self._counted = lru_cache(maxsize=2)(self._count)
         dataset, words = self._plain_words(recipes[0])
-        self.classes, self.labels = dataset.classes.tolist(), dataset.labels
+        targets = dataset.targets
+        self.classes, self.labels = targets.classes.tolist(), targets.labels
+        for recipe in recipes:
+            check_class_weights(recipe, targets)
         require_few_classes(len(self.classes))
         with self.clock.timing("Splits and class tables"):
             copies = copy_groups(words.moved(dataset.device.download))
-            groups = None if inputs.groups is None else inputs.group_numbers()[dataset.rows]
-            self.is_test = inputs.test_rows()
-            is_test = self.is_test[dataset.rows]
+            groups, is_test = self._groups(dataset), dataset.is_test()
             self.plan = make_plan(self.labels, copies, groups, is_test, design, recipes[0].seed)
-        self.digest = digest(inputs.digest, self.classes, self.labels, dataset.rows)
+        weights = [targets.weights] * (targets.weights is not None)
+        self.digest = digest(
+            inputs.source.digest(), self.classes, self.labels, dataset.rows, *weights
+        )
+
+    def _groups(self, dataset: Dataset) -> np.ndarray | None:
+        """Each document's group, or -1."""
+        data = self.inputs.data
+        if (values := data.marks("groups")) is None:
+            return None
+        numbers = data.require_one_each(number_values(values, "groups")[1], "values in groups")
+        return np.append(numbers, -1)[np.minimum(dataset.rows, len(numbers))]
 
     def _plain_words(self, recipe: Recipe) -> tuple[Dataset, Csr]:
         """The counts that copies are found by: the same for any grid, or it would move the splits.
@@ -63,8 +68,7 @@ class Study:
         They usually come out of a count that the grid needs anyway.
         """
         fixed = {name: getattr(recipe, name) for name in FIXED if name in TEXT_OPTIONS}
-        corpus = self.inputs.first_corpus
-        words = corpus.features_for("words") if corpus else "words"
+        words = self.inputs.source.features_for("words")
         plain = text_settings(TextOptions(features=words, **fixed))
         needed = next(iter(self._settings.values()))
         has_words = needed.feature_mask & WORDS and needed.lead == plain.lead
@@ -79,7 +83,7 @@ class Study:
 
     def _count(self, settings: TextSettings) -> Dataset:
         with self.clock.timing("Reading and counting"):
-            return self.inputs.count(settings, self.device)
+            return count_corpus(self.inputs.source, settings, self.device)
 
     def keys(self, recipe_digests: list[str]) -> list[list[str]]:
         """The cells' keys, as [recipe][split]."""
@@ -90,10 +94,10 @@ class Study:
         """Jobs for these cells. A fold is made only when its jobs are drawn, to spare memory."""
         for dataset, by_split in self.batches(pending):
             with self.clock.timing("Splits and class tables"):
-                total = dataset.evidence().tables
+                total = dataset.tabulate()
             for split, own in by_split.items():
                 with self.clock.timing("Splits and class tables"):
-                    fold = Fold.of(dataset, total, split)
+                    fold = Fold.of(dataset, split, total)
                 yield from jobs_for(fold, own, self.clock)
 
     def batches(
@@ -111,7 +115,10 @@ _TASKS_PER_WORKER = 12  # enough for the workers to end together, though each ta
 
 def require_portable(inputs: Inputs) -> None:
     """Counts that are not in an encoded corpus travel to every worker through the scheduler."""
-    if not inputs.encoded and inputs.source.n_bytes > memory.budget().cap // 4:
+    if (
+        not isinstance(inputs.source, EncodedSource)
+        and inputs.source.n_bytes > memory.budget().cap // 4
+    ):
         raise TermsieveError(
             f"{inputs.name} is too large to send to each worker. Sweep one encoded corpus, on "
             "storage that they share and without --test."
@@ -121,24 +128,22 @@ def require_portable(inputs: Inputs) -> None:
 def jobs_on(
     workers: Cluster, study: Study, pending: dict[str, tuple[Recipe, Split]]
 ) -> Iterator[Job]:
-    """As `Study.jobs`, but each job only hands over what a worker has found."""
-    from termsieve.store.dataset import portable
-
+    """As `Study.jobs`, on a cluster. Each worker makes the folds for itself."""
     for dataset, by_split in study.batches(pending):
         n_shares = -(-_TASKS_PER_WORKER * workers.n_workers // len(by_split))
         tasks = [
             (i, cells) for i, own in enumerate(by_split.values()) for cells in shares(own, n_shares)
         ]
         with_texts = any(c.recipe.represent == "word2vec" for _, cells in tasks for c in cells)
-        build = partial(_folds, portable(dataset, with_texts=with_texts), list(by_split))
+        build = partial(_folds, dataset.portable(with_texts=with_texts), list(by_split))
         for finished in workers.map(_run, build, tasks, ordered=False):
             yield partial(iter, finished)
 
 
 def _folds(arrive: Callable[[], Dataset], splits: list[Split]) -> Callable[[int], Fold]:
     dataset = arrive()
-    total = dataset.evidence().tables
-    return lru_cache(maxsize=1)(lambda i: Fold.of(dataset, total, splits[i]))
+    total = dataset.tabulate()
+    return lru_cache(maxsize=1)(lambda i: Fold.of(dataset, splits[i], total))
 
 
 def _run(fold_at: Callable[[int], Fold], task: tuple[int, list[Cell]]) -> list[Finished]:

@@ -1,7 +1,4 @@
-"""The folder of a sweep.
-
-A sweep from start to end.
-"""
+"""A sweep from start to end, and the folder that it writes."""
 
 import hashlib
 import json
@@ -17,6 +14,7 @@ from typing import Any
 
 from termsieve import __version__
 from termsieve.backends.devices import get_device
+from termsieve.classifiers.registry import announce_engines
 from termsieve.core import cluster
 from termsieve.core.atomic import atomic_write, recover, replacing
 from termsieve.core.errors import TermsieveError, require_known
@@ -24,15 +22,15 @@ from termsieve.core.options import SPECS, Design, Recipe
 from termsieve.core.progress import stage
 from termsieve.io.files import as_paths, expand
 from termsieve.io.writing import write_table
-from termsieve.model.training import announce_engines, fit_model
-from termsieve.reports.pages import chart_library, write_sweep_report
+from termsieve.model.folds import Split
+from termsieve.model.training import fit_model
+from termsieve.store.dataset import Dataset
 from termsieve.store.sources import READING
 from termsieve.tuning.cells import Job, spreader
 from termsieve.tuning.grid import Grid, plain, read_toml
 from termsieve.tuning.identity import RESULTS, pinned, recipe_digests
-from termsieve.tuning.inputs import Inputs, is_path, without_test_rows
+from termsieve.tuning.inputs import open_inputs
 from termsieve.tuning.results import Sweep, train_command
-from termsieve.tuning.splits import Split
 from termsieve.tuning.standings import rank_configurations
 from termsieve.tuning.store import FORMAT, Store, Stored, Tally
 from termsieve.tuning.study import Study, jobs_on, require_portable
@@ -50,12 +48,13 @@ def open_store(folder: Path | None, inputs: Iterable[Any]) -> Store:
         raise TermsieveError(f"The output {folder} is a file. Name a folder.")
     outputs = [folder / name for name in _OUTPUTS]
     touched = {*folder.resolve().parents, folder.resolve(), *(path.resolve() for path in outputs)}
-    for path in (Path(given) for given in inputs if is_path(given)):
+    for path in (Path(given) for given in inputs if isinstance(given, str | os.PathLike)):
         if path.exists() and path.resolve() in touched:
             raise TermsieveError(f"The output {folder} overlaps the input {path}. Name another.")
     if not (folder / _STORE).exists() and (found := [p for p in outputs if p.exists()]):
         raise TermsieveError(
-            f"{found[0]} exists, and no sweep wrote it. Move it, or name another folder with -o."
+            f"{found[0]} exists, with no {_STORE} beside it. Move it, or name another folder with "
+            "-o."
         )
     folder.mkdir(parents=True, exist_ok=True)
     store = Store(folder / _STORE)
@@ -113,31 +112,24 @@ log = logging.getLogger("termsieve")
 _DESIGN = [spec.name for spec in fields(Design)]
 
 
-def sweep(
+def run_sweep(
     data: Any,
-    labels: Any = None,
+    labels: Any,
+    marks: dict[str, Any],
+    options: dict[str, Any],
     *,
-    output: str | os.PathLike[str] | None = None,
-    grid: str | os.PathLike[str] | None = None,
-    groups: Any = None,
-    split: Any = None,
-    **options: Any,
+    output: str | os.PathLike[str] | None,
+    grid: str | os.PathLike[str] | None,
+    write_report: Callable[[Sweep, Study, Dataset, Path], None],
 ) -> Sweep:
-    """Try a grid of configurations on the same splits, and train the best on all the data.
-
-    `data` is a file, folder or pattern, a list of `Path`s, or texts with their `labels`, and
-    perhaps their `groups` and their `split` ("train" or "test"). The options are those of
-    `termsieve sweep`; an axis is a list, or text such as `k="100:1500:100"`. They override those of
-    `grid`, a TOML file. With `output`, cells are kept in that folder as they end, and the tables,
-    model and report are written there.
-    """
+    """`options` override those of `grid`, a TOML file."""
     options = (read_toml(grid) if grid else {}) | options
     require_known(options, [*SPECS, *_DESIGN, *READING])
     design = Design(**{name: options[name] for name in _DESIGN if name in options}).check()
     how = {name: options[name] for name in READING if name in options}
-    inputs = Inputs.of(data, labels, groups, split, design, how)
-    if (corpus := inputs.first_corpus) and not corpus.has(Recipe.features):
-        options.setdefault("features", corpus.features_for(Recipe.features))
+    inputs = open_inputs(data, labels, marks, design, how)
+    if not inputs.source.has(Recipe.features):
+        options.setdefault("features", inputs.source.features_for(Recipe.features))
     configurations = Grid.of(options, design.baseline)
     recipes = pinned(configurations.recipes)
     digests = recipe_digests(recipes)
@@ -146,8 +138,6 @@ def sweep(
     # The device goes by the size of the data alone, lest a wider grid change the old cells.
     device = get_device(recipes[0].device, inputs.source.n_bytes)
     folder = None if output is None else Path(output)
-    if folder:
-        chart_library()  # if it is missing, say so before the long work
     with (
         closing(open_store(folder, [*expand(inputs.paths + as_paths(design.test)), grid])) as store,
         _each_message_once(),
@@ -162,13 +152,15 @@ def sweep(
             raise TermsieveError(f"Every configuration failed. The first: {best.error}")
         dataset = study.dataset(best.recipe)
         with study.clock.timing("The final model"):
-            training = without_test_rows(dataset, study.is_test)
+            training = dataset.without_test_rows()
             model = fit_model(training, best.recipe)
-        reading = how | {"split_column": design.split_column}
+        reading = how | {
+            name: getattr(design, name) for name in ("split_column", "row_weight_column")
+        }
         command = train_command(study, best.recipe, best.options | reading)
         found = Sweep(standings, model, study.classes, study.plan, design, n_run, level, command)
         if folder:
-            write_outputs(found, folder, partial(write_sweep_report, found, study, training))
+            write_outputs(found, folder, partial(write_report, found, study, training))
     return found
 
 

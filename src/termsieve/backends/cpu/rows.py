@@ -54,12 +54,12 @@ def _copy_kept(
         p += 1
 
 
-def take_columns(matrix: Csr, column_of: Array, n_terms: int, *, spend: bool = False) -> Csr:
+def take_columns(matrix: Csr, column_of: Array, n_terms: int, *, inplace: bool = False) -> Csr:
     indptr = memory.zeros(len(matrix.indptr), np.int64)
     _in_blocks(matrix, _count_kept, matrix.indptr, matrix.indices, column_of, indptr)
     np.add.accumulate(indptr, out=indptr)
     old, n = (matrix.indptr, matrix.indices, matrix.data), indptr.item(-1)
-    if spend and matrix.indices.flags.writeable:
+    if inplace and matrix.indices.flags.writeable:
         new = indptr, matrix.indices[:n], matrix.data[:n]
         _copy_kept(0, matrix.n_docs, old, column_of, new)  # blocks would overwrite each other
     else:
@@ -99,8 +99,8 @@ def _weigh(
             out[u64(first + k)] = row_values[k] * scale
 
 
-def weigh(counts: Csr, weighting: Weighting, *, spend: bool = False) -> Csr:
-    in_place = spend and counts.data.itemsize == 4 and counts.data.flags.writeable
+def weigh(counts: Csr, weighting: Weighting, *, inplace: bool = False) -> Csr:
+    in_place = inplace and counts.data.itemsize == 4 and counts.data.flags.writeable
     out = counts.data.view(np.float32) if in_place else memory.empty(len(counts.data), np.float32)
     arrays = counts.indptr, counts.indices, counts.data, counts.lengths
     rule = weighting.local, weighting.unit_rows, weighting.damping, weighting.damping_per_term

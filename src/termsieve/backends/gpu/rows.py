@@ -16,14 +16,14 @@ _FIXED_RANGE = 2.0**61  # a quarter of what an int64 holds
 _MAX_QUERIES = 256  # so that the dense rows of common terms stay in the cache
 
 
-def take_columns(matrix: Csr, column_of: Array, n_terms: int, *, spend: bool = False) -> Csr:
+def take_columns(matrix: Csr, column_of: Array, n_terms: int, *, inplace: bool = False) -> Csr:
     columns = column_of[matrix.indices]
     kept = Marks(columns, 0)
     indptr = kept.before(matrix.indptr)
     return Csr(indptr, kept.keep(columns), kept.keep(matrix.data), n_terms, matrix.lengths)
 
 
-def weigh(counts: Csr, weighting: Weighting, *, spend: bool = False) -> Csr:
+def weigh(counts: Csr, weighting: Weighting, *, inplace: bool = False) -> Csr:
     out, values = cp.empty(len(counts.data), np.float32), counts.data.astype(np.float32, copy=False)
     rows = counts.indptr, counts.indices, values, counts.lengths, counts.n_docs
     rule = weighting.local, weighting.damping, weighting.damping_per_term, weighting.unit_rows

@@ -1,0 +1,91 @@
+"""Splits documents into folds, keeping the classes even and copies together."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from termsieve.core.matrices import Csr
+from termsieve.core.threads import thread_map
+from termsieve.store.dataset import Dataset
+
+
+def stratified_folds(labels: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    """Each document's fold. A group is never split, and counts for the class of its first member.
+
+    Each class's groups are dealt out in turn, largest first and otherwise at random. The deal goes
+    on from class to class, so classes with fewer groups than folds do not pile up in the first.
+    """
+    order, group = _deal(labels, groups, seed)
+    fold_of = np.empty(len(order), np.int32)
+    fold_of[order] = np.arange(len(order)) % n_folds
+    return fold_of[group]
+
+
+def stratified_holdout(
+    labels: np.ndarray, groups: np.ndarray, share: float, seed: int
+) -> np.ndarray:
+    """Which documents are held out: about `share` of each class's groups, evenly from the deal."""
+    order, group = _deal(labels, groups, seed)
+    marks = np.floor(np.arange(len(order) + 1) * share + np.random.default_rng(seed).random())
+    held = np.empty(len(order), np.bool_)
+    held[order] = np.diff(marks) > 0
+    return held[group]
+
+
+def merge_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The smallest groups that split none of either kind. A negative `second` is no group."""
+    from scipy.sparse import coo_array, csgraph
+
+    docs = np.flatnonzero(second >= 0)
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(docs)), (first[docs], size - 1 - second[docs])), (size, size))
+    return csgraph.connected_components(links, directed=False)[1][first]
+
+
+def _deal(labels: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The groups in the order they are dealt out, and each document's group."""
+    _, first, group, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
+    luck = np.random.default_rng(seed).permutation(len(labels))[first]
+    return np.lexsort((luck, -sizes, labels[first])), group
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    name: str
+    train: np.ndarray  # positions in the dataset, rising
+    held: np.ndarray
+    repeat: int = 0
+
+
+def copy_groups(counts: Csr) -> np.ndarray:
+    """For each document, the first with the same terms and counts. Those with none stand alone."""
+    blocks = thread_map(lambda at: _digests(counts.rows(*at)), counts.blocks())
+    _, first, group = np.unique(
+        np.concatenate(list(blocks)), return_index=True, return_inverse=True
+    )
+    return np.where(np.diff(counts.indptr) > 0, first[group], np.arange(counts.n_docs))
+
+
+def _digests(counts: Csr) -> np.ndarray:
+    mixed = counts.indices.astype(np.uint64) << np.uint64(32) | counts.data.astype(np.uint64)
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's
+        mixed ^= mixed >> np.uint64(30)
+        mixed *= np.uint64(factor)
+    mixed ^= mixed >> np.uint64(31)
+    return replace(counts, data=mixed.view(np.int64)).row_sums()
+
+
+def five_folds(dataset: Dataset, seed: int) -> list[Split]:
+    """Those of them that leave two classes to train on."""
+    labels, groups = (
+        dataset.targets.labels,
+        copy_groups(dataset.counts.moved(dataset.device.download)),
+    )
+    fold_of = stratified_folds(labels, groups, 5, seed)
+    splits = (
+        Split(str(fold + 1), np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
+        for fold in np.unique(fold_of)
+    )
+    return [split for split in splits if len(np.unique(labels[split.train])) > 1]

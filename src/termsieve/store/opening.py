@@ -1,0 +1,69 @@
+"""Opens what a user gives as data: texts, paths or an encoded corpus."""
+
+import logging
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from termsieve.core.errors import TermsieveError
+from termsieve.core.options import flag_of
+from termsieve.io.columns import ColumnNames, listing
+from termsieve.io.files import Data, expand
+from termsieve.io.label_cells import WHOLE
+from termsieve.io.reading import Corpus
+from termsieve.store.encoded import EncodedCorpus, EncodedSource
+from termsieve.store.layout import MANIFEST
+from termsieve.store.sources import MARKS, FileSource, Source, TextSource
+
+
+def open_texts(texts: Any, labels: Any = None, **marks: Any) -> Source:
+    """Texts in memory or an `EncodedCorpus`, with any labels and marks that come beside them."""
+    source = EncodedSource(texts) if isinstance(texts, EncodedCorpus) else TextSource.of(texts)
+    return source.given(labels, **marks)
+
+
+def open_files(
+    data: Data,
+    *,
+    labelled: bool | None,
+    trained_on: ColumnNames | None = None,
+    classes: Collection[str] = (),
+    **how: Any,
+) -> Source:
+    """`how` has the arguments of `Corpus`, and the options of `MARKS`."""
+    if not (path := encoded_among(paths := expand(data))):
+        return FileSource(
+            *open_corpus(paths, labelled=labelled, trained_on=trained_on, classes=classes, **how)
+        )
+    if len(paths) > 1:
+        raise TermsieveError(
+            f"{path} is an encoded corpus, which goes with no other DATA. Give it alone, or "
+            "encode all the files into one."
+        )
+    if given := [name for name, value in how.items() if value and value != WHOLE]:
+        raise TermsieveError(
+            f"{path} is an encoded corpus, which has no columns or text to read. Leave "
+            f"out {flag_of(given[0])}, or give the raw texts."
+        )
+    source = EncodedSource(EncodedCorpus(path))
+    if own := source.columns():
+        log = logging.getLogger("termsieve")
+        labels = f", labels from {own.label!r}" * (labelled is not False and own.label is not None)
+        log.info("%s: encoded with texts from %s%s.", path, " + ".join(map(repr, own.text)), labels)
+        if trained_on and own.width == trained_on.width:
+            trained_on.require_same_texts(own, str(path))
+            if list(map(str.casefold, own.text)) != list(map(str.casefold, trained_on.text)):
+                log.warning("The model was trained on other columns: %s.", listing(trained_on.text))
+    return source
+
+
+def open_corpus(paths: list[Path], **how: Any) -> tuple[Corpus, list[str]]:
+    """The corpus with the columns of marks carried along, and their kinds."""
+    marks = {kind: column for kind, option in MARKS.items() if (column := how.pop(option, None))}
+    how.setdefault("carry", list(marks.values()))
+    return Corpus(paths, **how), list(marks)
+
+
+def encoded_among(paths: list[Path]) -> Path | None:
+    return next((path for path in paths if os.path.isfile(path / MANIFEST)), None)  # noqa: PTH113 (it never raises)

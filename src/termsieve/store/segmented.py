@@ -1,0 +1,26 @@
+"""A source's texts as tables of segmented text."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from termsieve.core.threads import thread_map
+from termsieve.io.arrow import as_strings, strings, table_of, to_arrow
+from termsieve.store.sources import Part, Source
+from termsieve.text.lexicon import WordSource
+from termsieve.text.tokens import exact_lexicon, with_spaces
+
+
+def segmented_tables(source: Source, user_dict: WordSource | None) -> Iterator[pa.Table]:
+    """Tables with the column `text`, after `label` if the source has labels."""
+    lexicon = exact_lexicon(user_dict)
+
+    def segmented(part: Part) -> pa.Table:
+        texts, labels = part
+        columns = {} if labels is None else {"label": as_strings(labels)}
+        cut = pa.concat_arrays([to_arrow(piece) for piece in with_spaces(texts, lexicon)])
+        return table_of(columns | {"text": cut})
+
+    tables = thread_map(segmented, source.parts())  # these run on while the caller writes
+    yield next(tables, table_of({"text": strings([])}))
+    yield from tables
