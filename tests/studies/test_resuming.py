@@ -170,7 +170,7 @@ def test_a_second_sweep_at_once_is_refused(tmp_path):
 
 def test_files_of_others_are_left_alone(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
-    with pytest.raises(TermsieveError, match="with no sweep.sqlite beside it"):
+    with pytest.raises(TermsieveError, match="exists, with no sweep"):
         sweep(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
     with pytest.raises(TermsieveError, match="overlaps the input"):
