@@ -20,6 +20,7 @@ lint: .venv/test.stamp
 	$(BIN)/mypy
 
 format: .venv/test.stamp
+	$(BIN)/python scripts/write_stub.py
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/clang-format -i kernels/* tests/emulator/native/*

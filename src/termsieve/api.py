@@ -1,6 +1,5 @@
 """The jobs that Python callers and the command line share. Each imports only what it needs."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,36 +8,70 @@ import pyarrow as pa
 
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import (
+    FIXED,
+    SPECS,
+    Design,
     EncodeOptions,
+    FilePath,
+    RandomStateOptions,
+    ReadingOptions,
+    Recipe,
+    RowWeightOptions,
+    Scorer,
     ScorerOptions,
     SelectionOptions,
     TermListOptions,
     TrainOptions,
+    Words,
+    with_seed,
 )
-from termsieve.features.scoring import TermStatistics
-from termsieve.features.selection import score_all
-from termsieve.io.files import as_paths
-from termsieve.model import training
-from termsieve.model.model import Model
-from termsieve.store.encoded import EncodedCorpus
-from termsieve.store.opening import open_texts
-from termsieve.store.sources import READING, Source
+from termsieve.core.signatures import takes
 
 if TYPE_CHECKING:
+    from termsieve.model.model import Model
+    from termsieve.store.encoded import EncodedCorpus
+    from termsieve.store.sources import Source
     from termsieve.tuning.results import Sweep
 
 
-def train(texts: Any, labels: Any, *, sample_weight: Any = None, **options: Any) -> Model:
-    """The model that `TextClassifier(**options).fit(texts, labels)` has as `model_`.
+@takes(TrainOptions, RandomStateOptions)
+def train(texts: Any, labels: Any, *, sample_weight: Any = None, **options: Any) -> "Model":
+    """Train a classifier on labelled texts.
 
-    This spares the import of scikit-learn, which takes longer than a small job.
+    The model is the one that `TextClassifier` has as `model_`, without the import of scikit-learn.
+
+    Parameters
+    ----------
+    texts : list, or NumPy, pandas, Arrow or cuDF column
+        The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+    labels : list or column
+        A label for each text. A text with none is left out.
+    sample_weight : list or column, default=None
+        Each text's weight in training. A weight of 0 leaves a text out.
+    **options
+
+    Returns
+    -------
+    Model
+        The trained model, to predict with or to save.
+
+    Examples
+    --------
+    >>> texts = ["a late goal", "goal of the year", "the bank rate", "a bank loan"]
+    >>> labels = ["sport", "sport", "money", "money"]
+    >>> termsieve.train(texts, labels, k=1000).predict(["what a goal"]).tolist()
+    ['sport']
     """
-    chosen = TrainOptions.named(options)
+    from termsieve.store.opening import open_texts
+
+    chosen = TrainOptions.named(with_seed(options))
     return train_on(open_texts(texts, labels, sample_weight=sample_weight), chosen)
 
 
-def train_on(source: Source, options: TrainOptions) -> Model:
+def train_on(source: "Source", options: TrainOptions) -> "Model":
     """With the recipe given, or after a search."""
+    from termsieve.model import training
+
     if not options.check().auto:
         return training.train(source, options)
     from termsieve.tuning.auto import search_and_train
@@ -46,47 +79,111 @@ def train_on(source: Source, options: TrainOptions) -> Model:
     return search_and_train(source, options)
 
 
+@takes(TermListOptions, RandomStateOptions)
 def select_terms(texts: Any, labels: Any, **options: Any) -> pa.Table:
-    """The table of `termsieve select`: term, score, class, A, B, C and D, best first.
+    """Rank the terms that tell the classes apart, as `termsieve select` does.
 
-    The options are that command's, such as `scorer="tf-chi", k=1000` or `per_class=20`.
+    Parameters
+    ----------
+    texts : list, or NumPy, pandas, Arrow or cuDF column
+        The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+    labels : list or column
+        A label for each text. A text with none is left out.
+    **options
+
+    Returns
+    -------
+    pyarrow.Table
+        A row for each kept term, best first: `term`, `score`, the `class` that it speaks for, and
+        the numbers of texts with the term in that class (`A`) and outside it (`B`), and without
+        the term in that class (`C`) and outside it (`D`).
+
+    Examples
+    --------
+    >>> texts = ["a late goal", "goal of the year", "the bank rate", "a bank loan"]
+    >>> labels = ["sport", "sport", "money", "money"]
+    >>> termsieve.select_terms(texts, labels, k=2)["term"].to_pylist()
+    ['bank', 'goal']
     """
     from termsieve.features.term_lists import term_tables
+    from termsieve.store.opening import open_texts
 
-    chosen = TermListOptions.named(options)
+    chosen = TermListOptions.named(with_seed(options))
     return pa.concat_tables(term_tables(open_texts(texts, labels), chosen))
 
 
-def score_terms(X: Any, y: Any, scorer: Any = "chi", **options: Any) -> np.ndarray:
-    """One float64 score for each column of `X`; higher is better, and an unused column gets 0.
+@takes(ScorerOptions, RandomStateOptions)
+def score_terms(X: Any, y: Any, scorer: Scorer = "chi", **options: Any) -> np.ndarray:
+    """Score each column of a matrix of counts by how well it tells the classes apart.
 
-    A column that every class skips gets minus infinity.
+    Parameters
+    ----------
+    X : SciPy or CuPy sparse matrix, or array
+        Counts, as [text, term].
+    y : list or column
+        A label for each row.
+    **options
 
-    `X` holds counts, documents by terms, as a SciPy or CuPy sparse matrix or a dense array. `y` has
-    a label for each row. `scorer` is a name or a function `f(t, xp)`. The options are `combine`,
-    `rho`, `alpha`, `m`, `scorer_params`, `device` and `seed`.
+    Returns
+    -------
+    numpy.ndarray
+        A float64 score for each column; higher is better. An unused column gets 0, and one that a
+        scorer of your own skips for every class gets minus infinity.
+
+    Examples
+    --------
+    >>> termsieve.score_terms([[1, 1], [2, 0], [0, 1], [0, 0]], ["a", "a", "b", "b"], "chi")
+    array([4., 0.])
     """
     from termsieve.backends.sparse import device_for
+    from termsieve.features.scoring import TermStatistics
+    from termsieve.features.selection import score_all
 
-    chosen = SelectionOptions.taken_from(ScorerOptions.named(options | {"scorer": scorer}).check())
+    given = ScorerOptions.named(with_seed(options) | {"scorer": scorer})
+    chosen = SelectionOptions.taken_from(given.check())
     return score_all(TermStatistics.of_matrix(X, y, device_for(X, chosen.device)), chosen).values
 
 
+@takes(EncodeOptions, ReadingOptions, RowWeightOptions)
 def encode(
     data: Any,
     labels: Any = None,
     *,
-    output: str | os.PathLike[str],
+    output: FilePath,
     sample_weight: Any = None,
     **options: Any,
-) -> EncodedCorpus:
-    """Segment and count into the folder `output`, or go on with a run that stopped there.
+) -> "EncodedCorpus":
+    """Segment and count once, into a folder that then stands for the texts.
 
-    `data` is a path or a pattern, a list of `Path`s, or texts with perhaps their `labels` and
-    `sample_weight`. The options are those of `termsieve encode`. The result can be given wherever
-    texts are.
+    After a stop, or with rows added at the end of `data`, the same call goes on from there.
+
+    Parameters
+    ----------
+    data : path, pattern, list of Paths, or texts
+        Files as the command line reads them, or texts in a list or column.
+    labels : list or column, default=None
+        A label for each text, unless `data` has its own.
+    output : path
+        The folder to write in.
+    sample_weight : list or column, default=None
+        Each text's weight in training. A weight of 0 leaves a text out.
+    **options
+
+    Returns
+    -------
+    EncodedCorpus
+        The corpus in that folder.
+
+    Examples
+    --------
+    >>> termsieve.encode(["a late goal", "the bank rate"], ["sport", "money"], output="news")
+    <encoded corpus news: 2 texts, words+chars+lead>
     """
+    from termsieve.io.files import as_paths
+    from termsieve.store.encoded import EncodedCorpus
     from termsieve.store.encoding import open_inputs, write_corpus
+    from termsieve.store.opening import open_texts
+    from termsieve.store.sources import READING
 
     how = {name: options.pop(name) for name in (*READING, "row_weight_column") if name in options}
     chosen, paths = EncodeOptions.named(options), as_paths(data)
@@ -97,31 +194,92 @@ def encode(
     return EncodedCorpus(output)
 
 
+@takes(
+    Design,
+    Recipe,
+    RandomStateOptions,
+    ReadingOptions,
+    axes=SPECS.keys() - {*FIXED, "scorer_params"},
+)
 def sweep(
     data: Any,
     labels: Any = None,
     *,
-    output: str | os.PathLike[str] | None = None,
-    grid: str | os.PathLike[str] | None = None,
+    output: FilePath | None = None,
+    grid: FilePath | None = None,
     sample_weight: Any = None,
     groups: Any = None,
     split: Any = None,
     **options: Any,
 ) -> "Sweep":
-    """Try a grid of configurations on the same splits, and train the best on all the data.
+    """Compare configurations on the same splits, and train the best on all the data.
 
-    `data` is a file, folder or pattern, a list of `Path`s, or texts with their `labels`, and
-    perhaps their `sample_weight`, `groups` and `split` ("train" or "test"). The options are those
-    of `termsieve sweep`; an axis is a list, or text such as `k="100:1500:100"`. They override those
-    of `grid`, a TOML file. With `output`, cells are kept in that folder as they end, and the
-    tables, model and report are written there.
+    An option of `train` may be a list, or text such as `k="100:1500:100"`, and every combination is
+    tried. With nothing to compare, the usual scorers are tried at several `k`.
+
+    Parameters
+    ----------
+    data : path, pattern, list of Paths, or texts
+        Files as the command line reads them, or texts in a list or column.
+    labels : list or column, default=None
+        A label for each text, unless `data` has its own.
+    output : path, default=None
+        A folder for the tables, the model and the report. A stopped sweep goes on from it.
+    grid : path, default=None
+        A TOML file with any of the options below. Those given here override it.
+    groups : list or column, default=None
+        For texts: those with the same value stay in one fold.
+    split : list or column, default=None
+        For texts: "train" or "test" for each.
+    sample_weight : list or column, default=None
+        Each text's weight in training. A weight of 0 leaves a text out.
+    **options
+
+    Returns
+    -------
+    Sweep
+        `best` has the best options, `model` their model, and `results` an Arrow table of all.
+
+    Examples
+    --------
+    >>> texts = [f"{word} {n}" for word in ("goal", "bank") for n in range(30)]
+    >>> labels = ["sport"] * 30 + ["money"] * 30
+    >>> found = termsieve.sweep(texts, labels, scorer=["chi", "ig"], k="2,10", folds=2)
+    >>> found.results.num_rows, found.model.predict(["goal"]).tolist()
+    (4, ['sport'])
     """
     from termsieve.reports.pages import chart_library, write_sweep_report
     from termsieve.tuning.sweeping import run_sweep
 
     if output is not None:
         chart_library()  # if it is missing, say so before the long work
+    options = with_seed(options)
     marks = {"sample_weight": sample_weight, "groups": groups, "split": split}
     return run_sweep(
         data, labels, marks, options, output=output, grid=grid, write_report=write_sweep_report
     )
+
+
+def segment(texts: Any, *, user_dict: Words | None = None) -> list[list[str]]:
+    """Cut each text into exactly the tokens of `jieba.lcut`, on all cores.
+
+    Parameters
+    ----------
+    texts : list, or NumPy, pandas, Arrow or cuDF column
+        The texts. A missing one counts as empty.
+    user_dict : path or list, default=None
+        A dictionary in jieba's format, or its lines.
+
+    Returns
+    -------
+    list of list of str
+        The tokens of each text.
+
+    Examples
+    --------
+    >>> termsieve.segment(["我爱北京"])
+    [['我', '爱', '北京']]
+    """
+    from termsieve.text import tokens
+
+    return tokens.segment(texts, user_dict=user_dict)

@@ -1,9 +1,8 @@
-"""The scikit-learn faces of the pipeline. Their parameters are the options of options.py."""
+"""The pipeline and its stages as scikit-learn estimators, whose parameters are the options."""
 
-import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
@@ -21,7 +20,17 @@ from termsieve.backends.sparse import (
     to_sparse_like,
 )
 from termsieve.core.matrices import Csr
-from termsieve.core.options import SelectionOptions, TextOptions, TrainOptions, WeightOptions
+from termsieve.core.options import (
+    FilePath,
+    RandomStateOptions,
+    RunOptions,
+    SelectionOptions,
+    TextOptions,
+    TrainOptions,
+    WeightOptions,
+    with_seed,
+)
+from termsieve.core.signatures import takes
 from termsieve.features.scoring import TermStatistics, keep_columns
 from termsieve.features.selection import choose, score_all, within_df_limits
 from termsieve.features.weights import fit_weighting, needs_labels
@@ -35,6 +44,13 @@ def _labels(y: Any) -> Any:
     if hasattr(y, "__array__") and not isinstance(y, Iterable):
         y = np.asarray(y)
     return column_or_1d(y, warn=True) if getattr(y, "shape", ())[1:] == (1,) else y
+
+
+def _seeded(estimator: Any, kind: type[RunOptions]) -> Any:
+    """The options for one fit, in which `random_state` has become the `seed`."""
+    given = {"seed": estimator.seed} if estimator.seed != RunOptions.seed else {}
+    given = with_seed(given | {"random_state": estimator.random_state})
+    return replace(kind.taken_from(estimator), **given)
 
 
 class _TakesTexts:
@@ -56,52 +72,181 @@ class _TakesCounts:
         return validate_data(self, X, accept_sparse="csr", reset=reset, skip_check_array=on_gpu)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class TextClassifier(TrainOptions, _TakesTexts, ClassifierMixin, BaseEstimator):
+@takes()
+class TextClassifier(RandomStateOptions, TrainOptions, _TakesTexts, ClassifierMixin, BaseEstimator):
     """Texts to labels: counting, selection, weighting and a classifier in one estimator.
 
-    After `fit`, `model_` is the `Model` that `termsieve.load` would return. With `auto=True`,
-    the options that are at their defaults and not named in `fixed` are chosen by cross-validation.
+    With `auto=True`, the options that are at their defaults and not named in `fixed` are chosen by
+    cross-validation.
+
+    Parameters
+    ----------
+    **options
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, as `termsieve.load` would return it.
+    classes_ : numpy.ndarray
+        The labels, sorted.
+
+    Examples
+    --------
+    >>> texts = ["a late goal", "goal of the year", "the bank rate", "a bank loan"]
+    >>> labels = ["sport", "sport", "money", "money"]
+    >>> termsieve.TextClassifier(k=1000).fit(texts, labels).predict(["what a goal"]).tolist()
+    ['sport']
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.model_ = train_on(open_texts(X, _labels(y), sample_weight=sample_weight), self)
+        """Train on labelled texts.
+
+        Parameters
+        ----------
+        X : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+        y : list or column
+            A label for each text. A text with none is left out.
+        sample_weight : list or column, default=None
+            Each text's weight in training. A weight of 0 leaves a text out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        source = open_texts(X, _labels(y), sample_weight=sample_weight)
+        self.model_ = train_on(source, _seeded(self, TrainOptions))
         self.classes_ = self.model_.classes
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Label texts.
+
+        Parameters
+        ----------
+        X : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty.
+
+        Returns
+        -------
+        numpy.ndarray
+            A label for each text.
+        """
         check_is_fitted(self)
         return self.model_.predict(X)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Scores as [text, class]; with two classes, one score that is positive for the second."""
+        """Score each class for each text.
+
+        Parameters
+        ----------
+        X : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty.
+
+        Returns
+        -------
+        numpy.ndarray
+            Scores as [text, class]. With two classes, one score that is positive for the second.
+        """
         check_is_fitted(self)
         scores = self.model_.assess(X).scores
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
 
     @available_if(lambda self: self.calibrate)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Give each class's probability. This needs `calibrate=True`.
+
+        Parameters
+        ----------
+        X : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty.
+
+        Returns
+        -------
+        numpy.ndarray
+            Probabilities as [text, class], in the order of `classes_`.
+        """
         check_is_fitted(self)
         return self.model_.predict_proba(X)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file, which needs neither pickle nor scikit-learn to load."""
+    def save(self, path: FilePath | BinaryIO) -> None:
+        """Write the model file, which needs neither pickle nor scikit-learn to load.
+
+        Parameters
+        ----------
+        path : path or binary file object
+            Where to write.
+        """
         check_is_fitted(self)
         self.model_.save(path)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@takes()
 class TextVectorizer(TextOptions, _TakesTexts, TransformerMixin, BaseEstimator):
-    """Texts to a SciPy matrix of counts, with columns in the order of the terms' UTF-8 bytes."""
+    """Texts to a SciPy matrix of counts, with columns in the order of the terms' UTF-8 bytes.
+
+    Parameters
+    ----------
+    **options
+
+    Examples
+    --------
+    >>> vectorizer = termsieve.TextVectorizer()
+    >>> vectorizer.fit_transform(["Goal, goal!", "北京 goal"]).toarray().tolist()
+    [[2, 0], [1, 1]]
+    >>> vectorizer.get_feature_names_out().tolist()
+    ['goal', '北京']
+    """
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the terms of the texts.
+
+        Parameters
+        ----------
+        X : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self._fit(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Learn the terms and count them, in one pass.
+
+        Parameters
+        ----------
+        X : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        SciPy sparse matrix
+            Counts, as [text, term].
+        """
         return to_scipy(*self._fit(X))
 
     def transform(self, X: Any) -> Any:
+        """Count the terms that `fit` found.
+
+        Parameters
+        ----------
+        X : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty.
+
+        Returns
+        -------
+        SciPy sparse matrix
+            Counts, as [text, term].
+        """
         check_is_fitted(self)
         source = open_texts(X)
         device = get_device(self.device, source.n_bytes)
@@ -111,6 +256,18 @@ class TextVectorizer(TextOptions, _TakesTexts, TransformerMixin, BaseEstimator):
         return to_scipy(chunk.count(self._counters[device]), device)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        numpy.ndarray
+            The term of each column.
+        """
         check_is_fitted(self)
         return np.array(self.terms_.names(), object)
 
@@ -130,18 +287,64 @@ class TextVectorizer(TextOptions, _TakesTexts, TransformerMixin, BaseEstimator):
         return {k: {} if k == "_counters" else v for k, v in super().__getstate__().items()}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class TermSelector(SelectionOptions, _TakesCounts, SelectorMixin, BaseEstimator):
-    """Keeps the best columns of a matrix of counts. Ties go to the earlier column."""
+@takes()
+class TermSelector(
+    RandomStateOptions, SelectionOptions, _TakesCounts, SelectorMixin, BaseEstimator
+):
+    """Keep the best columns of a matrix of counts. Ties go to the earlier column.
+
+    Parameters
+    ----------
+    **options
+
+    Attributes
+    ----------
+    scores_ : numpy.ndarray
+        The score of every column.
+    columns_ : numpy.ndarray
+        The positions of the kept columns, in rising order.
+
+    Examples
+    --------
+    >>> counts, labels = [[1, 1], [2, 0], [0, 1], [0, 0]], ["a", "a", "b", "b"]
+    >>> termsieve.TermSelector(scorer="chi", k=1).fit(counts, labels).get_support().tolist()
+    [True, False]
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Score the columns, and choose those to keep.
+
+        Parameters
+        ----------
+        X : SciPy or CuPy sparse matrix, or array
+            Counts, as [text, term].
+        y : list or column
+            A label for each row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         X = self.check()._validated(X, reset=True)
         statistics = TermStatistics.of_matrix(X, _labels(y), device_for(X, self.device))
-        scores = score_all(statistics, self)
+        scores = score_all(statistics, _seeded(self, SelectionOptions))
         self.scores_, self.columns_ = scores.values, np.sort(choose(statistics, scores, self))
         return self
 
     def transform(self, X: Any) -> Any:
+        """Keep the chosen columns.
+
+        Parameters
+        ----------
+        X : SciPy or CuPy sparse matrix, or array
+            Counts, as [text, term].
+
+        Returns
+        -------
+        sparse matrix or array
+            Those columns, on the device that `X` is on.
+        """
         if not is_cupy_sparse(X):
             return super().transform(X)
         check_is_fitted(self)
@@ -155,16 +358,39 @@ class TermSelector(SelectionOptions, _TakesCounts, SelectorMixin, BaseEstimator)
         return np.bincount(self.columns_, minlength=self.n_features_in_) > 0
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@takes()
 class TermWeighter(
     WeightOptions, _TakesCounts, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
 ):
-    """Counts to float32 weights. Labels are used in `fit` alone, and only by supervised weights.
+    """Counts to float32 weights.
 
-    `bm25` takes a document's length from the matrix it is given, so after any selection.
+    `bm25` takes a text's length from the matrix it is given, so after any selection.
+
+    Parameters
+    ----------
+    **options
+
+    Examples
+    --------
+    >>> termsieve.TermWeighter(weight="tf", tf="count", norm="l2").fit_transform([[3, 4]]).toarray()
+    array([[0.6, 0.8]], dtype=float32)
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the factor of each term.
+
+        Parameters
+        ----------
+        X : SciPy or CuPy sparse matrix, or array
+            Counts, as [text, term].
+        y : list or column, default=None
+            A label for each row. Only the supervised weights need it.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         X = self.check()._validated(X, reset=True)
         device = device_for(X, self.device)
         if needs_labels(self.weight):
@@ -175,6 +401,18 @@ class TermWeighter(
         return self
 
     def transform(self, X: Any) -> Any:
+        """Weight the counts.
+
+        Parameters
+        ----------
+        X : SciPy or CuPy sparse matrix, or array
+            Counts, as [text, term].
+
+        Returns
+        -------
+        sparse matrix
+            Weights as [text, term], on the device that `X` is on.
+        """
         check_is_fitted(self)
         X = self._validated(X, reset=False)
         device = device_for(X, self.device)

@@ -176,7 +176,7 @@ class Options:
             else:
                 inherited = (vars(base).get("__dataclass_fields__", {}) for base in cls.__mro__)
                 about = next(specs[name].metadata for specs in inherited if name in specs)
-            cls.__annotations__[name] = hint
+            cls.__annotations__[name] = getattr(hint, "__forward_arg__", hint)
             KEYWORDS[name] = field(default=vars(cls)[name], metadata=about)
             setattr(cls, name, KEYWORDS[name])
         dataclass(cls, kw_only=True, eq=False, repr=False)
@@ -264,7 +264,9 @@ class TextOptions(DeviceOptions, stage="Text to terms"):
 
 
 class ScorerOptions(RunOptions, stage="Selecting terms"):
-    scorer: Annotated[Scorer, f"{', '.join(SCORERS)}, or your own as FILE.py:FUNCTION."] = "chi"
+    scorer: Annotated[
+        Scorer, f"How terms are scored: {', '.join(SCORERS)}, or your own as FILE.py:FUNCTION."
+    ] = "chi"
     scorer_params: Annotated[dict[str, Any] | None, "Parameters for your own scorer."] = None
     combine: Annotated[
         CombinationName | None, "How classes combine, if not as the scorer says."
@@ -347,9 +349,13 @@ class ReadingOptions(Options, stage="Reading files"):
     label_separator: Annotated[
         str | None, "What parts the labels in a cell; none takes a cell such as a|b for one label."
     ] = None
-    encoding: Annotated[str | None, "The encoding of DATA, if it should not be detected."] = None
+    encoding: Annotated[str | None, "The encoding of the data, if it should not be detected."] = (
+        None
+    )
     sheet: Annotated[str | None, "The sheet to read, if a workbook has several."] = None
-    input_format: Annotated[str | None, "Read DATA as if it had this suffix, such as csv."] = None
+    input_format: Annotated[str | None, "Read files as if they had this suffix, such as csv."] = (
+        None
+    )
     delimiter: Annotated[str | None, "What stands between cells, such as '|', _!_ or tab."] = None
     header: Annotated[YesNo | None, "Whether the first row is a header, if it is misjudged."] = None
     quotes: Annotated[YesNo | None, "Whether quotes enclose cells, if that is misjudged."] = None
@@ -372,7 +378,7 @@ class AutoOptions(Options, stage="Searching"):
 
     auto: Annotated[bool, "Search for better options by cross-validation."] = False
     time: Annotated[
-        float | None, f"auto: seconds to spend; {DEFAULT_TIME} unless --trials is given.", POSITIVE
+        float | None, f"auto: seconds to spend; {DEFAULT_TIME} unless trials is given.", POSITIVE
     ] = None
     trials: Annotated[int | None, "auto: recipes to try, for a repeatable run.", COUNT] = None
     fixed: Annotated[str | None, "auto: options to leave at their defaults, as in k,C."] = None
@@ -414,7 +420,7 @@ class Design(SplitOptions, stage="Comparing"):
     holdout: Annotated[
         float | None, "Hold out this share at random instead of folds.", _FRACTION
     ] = None
-    repeats: Annotated[int | None, "Split so many times: once, or 5 with --holdout.", COUNT] = None
+    repeats: Annotated[int | None, "Split so many times: once, or 5 with a holdout.", COUNT] = None
     test: Annotated[
         FilePath | Sequence[Any] | None, "A test set. It is scored, and has no say in the choice."
     ] = None

@@ -10,13 +10,32 @@ from typing import TypeVar
 
 from termsieve.backends.formula import Cells, Operations, Value
 from termsieve.core.errors import require_choice
-from termsieve.core.options import COMBINATIONS
+from termsieve.core.options import COMBINATIONS, CombinationName
 
 Scorer = TypeVar("Scorer", bound=Callable[..., Value])
 
 
-def combines(how: str) -> Callable[[Scorer], Scorer]:
-    """Declare how a scorer's values for the classes become one score. The default is `max`."""
+def combines(how: CombinationName) -> Callable[[Scorer], Scorer]:
+    """Declare how a scorer's values for the classes become one score for a term.
+
+    Parameters
+    ----------
+    how : str
+        One of: max, sum, weighted, round-robin. A scorer that declares none takes max.
+
+    Returns
+    -------
+    callable
+        A decorator for the scorer, `f(t, xp)`.
+
+    Examples
+    --------
+    >>> @termsieve.combines("sum")
+    ... def texts_with_term(t, xp):
+    ...     return t.A
+    >>> termsieve.score_terms([[1, 1], [1, 0]], ["a", "b"], texts_with_term)
+    array([2., 1.])
+    """
     require_choice("way to combine classes", how, COMBINATIONS)
 
     def declare(function: Scorer) -> Scorer:

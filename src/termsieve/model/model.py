@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from termsieve.core.errors import require_choice
-from termsieve.core.options import DEVICES
+from termsieve.core.options import DEVICES, DeviceName
 from termsieve.io.arrow import from_strings
 from termsieve.model import evaluation, inspection, storage
 from termsieve.model.predictions import Predictions, decide, require_calibration
@@ -22,10 +22,45 @@ _FEW_TEXTS = 16  # up to here, setting up for files and clusters would take long
 
 
 class Model(Predictor):
-    """What `train` and `load` return. Texts are a list, or a NumPy, pandas or Arrow column."""
+    """A trained pipeline from texts to labels, as `train` and `load` return it.
+
+    One model may be used from several threads.
+
+    Attributes
+    ----------
+    classes : numpy.ndarray
+        The labels, sorted.
+    terms : Terms
+        The kept terms, which `terms.names()` lists.
+    facts : dict
+        The options and the number of texts that it was trained with.
+
+    Examples
+    --------
+    >>> model = termsieve.train(["a late goal", "the bank rate"], ["sport", "money"])
+    >>> model.classes.tolist(), model.facts["texts"]
+    (['money', 'sport'], 2)
+    """
 
     def predict(self, texts: Any) -> np.ndarray:
-        """A label for each text."""
+        """Label texts.
+
+        Parameters
+        ----------
+        texts : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+
+        Returns
+        -------
+        numpy.ndarray
+            A label for each text, of the type that the labels had in training.
+
+        Examples
+        --------
+        >>> model = termsieve.train(["a late goal", "the bank rate"], ["sport", "money"])
+        >>> model.predict(["what a goal", "bank news"]).tolist()
+        ['sport', 'money']
+        """
         if isinstance(texts, list) and len(texts) <= _FEW_TEXTS:
             few = from_strings(texts)
             counter, head = self.on_device(len(few.data))
@@ -33,7 +68,25 @@ class Model(Predictor):
         return np.concatenate([step.labels for step in self.predict_in_steps(open_texts(texts))])
 
     def predict_proba(self, texts: Any) -> np.ndarray:
-        """Probabilities as [text, class]. The model must have been trained with `calibrate`."""
+        """Give each class's probability. The model must have been trained with `calibrate=True`.
+
+        Parameters
+        ----------
+        texts : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+
+        Returns
+        -------
+        numpy.ndarray
+            Probabilities as [text, class], in the order of `classes`.
+
+        Examples
+        --------
+        >>> texts = [f"{word} {n}" for word in ("goal", "bank") for n in range(30)]
+        >>> labels = ["sport"] * 30 + ["money"] * 30
+        >>> termsieve.train(texts, labels, calibrate=True).predict_proba(["goal"]).round()
+        array([[0., 1.]])
+        """
         require_calibration(self.calibration)
         steps = self.predict_in_steps(open_texts(texts))
         return np.concatenate([step.probabilities for step in steps])
@@ -41,7 +94,28 @@ class Model(Predictor):
     def predict_table(
         self, texts: Any, *, top: int | None = None, min_confidence: float | None = None
     ) -> pa.Table:
-        """The table that `termsieve predict` writes, with its `review` column."""
+        """Label texts as `termsieve predict` does.
+
+        Parameters
+        ----------
+        texts : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+        top : int, default=None
+            Give so many of the best labels, with their scores.
+        min_confidence : float, default=None
+            Mark texts below this probability for review. The model must be calibrated.
+
+        Returns
+        -------
+        pyarrow.Table
+            A row for each text. `review` marks those that the model hardly knows.
+
+        Examples
+        --------
+        >>> model = termsieve.train(["a late goal", "the bank rate"], ["sport", "money"])
+        >>> model.predict_table(["a late goal", "unheard of"])["review"].to_pylist()
+        [False, True]
+        """
         steps = self.predict_in_steps(open_texts(texts))
         return pa.concat_tables(s.table(top=top, min_confidence=min_confidence) for s in steps)
 
@@ -50,19 +124,85 @@ class Model(Predictor):
         return Predictions.joined(list(self.predict_in_steps(open_texts(texts))))
 
     def evaluate(self, texts: Any, labels: Any) -> dict[str, Any]:
-        """The figures of `termsieve evaluate --json`."""
+        """Measure the model on labelled texts.
+
+        Parameters
+        ----------
+        texts : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+        labels : list or column
+            A label for each text. A text with none is left out.
+
+        Returns
+        -------
+        dict
+            The figures of `termsieve evaluate --json`, such as `accuracy` and `macro_f1`.
+
+        Examples
+        --------
+        >>> model = termsieve.train(["a late goal", "the bank rate"], ["sport", "money"])
+        >>> model.evaluate(["what a goal", "bank news"], ["sport", "sport"])["accuracy"]
+        0.5
+        """
         return evaluation.find_outcomes(self, open_texts(texts, labels)).figures()
 
     def explain(self, text: str, label: Any = None) -> pa.Table:
-        """The text's terms, from most for `label` (or the predicted one) to most against."""
+        """Show which terms of a text speak for a label, and which against.
+
+        Parameters
+        ----------
+        text : str
+            One text.
+        label : label, default=None
+            The label to explain, if not the predicted one.
+
+        Returns
+        -------
+        pyarrow.Table
+            `term`, `count` and `effect`, from the term most for the label to the one most against.
+
+        Examples
+        --------
+        >>> model = termsieve.train(["a late goal", "the bank rate"], ["sport", "money"])
+        >>> model.explain("bank goal", "sport")["term"].to_pylist()
+        ['goal', 'bank']
+        """
         return inspection.explain(self, text, label).table
 
     def vectorize(self, texts: Any) -> "csr_array":
-        """The weighted matrix, with a column for each of `terms.names()`."""
+        """Turn texts into the model's weighted terms.
+
+        Parameters
+        ----------
+        texts : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            Weights as [text, term], with a column for each of `terms.names()`.
+
+        Examples
+        --------
+        >>> model = termsieve.train(["a late goal", "the bank rate"], ["sport", "money"])
+        >>> [model.terms.names()[i] for i in model.vectorize(["what goal"]).indices]
+        ['goal']
+        """
         return inspection.weighted_matrix(self, open_texts(texts))
 
     def save(self, path: str | os.PathLike[str] | BinaryIO) -> None:
-        """Write the model file, to a path or to a binary file object."""
+        """Write the model file, which holds no pickle. At a path, it appears whole or not at all.
+
+        Parameters
+        ----------
+        path : path or binary file object
+            Where to write.
+
+        Examples
+        --------
+        >>> model = termsieve.train(["a late goal", "the bank rate"], ["sport", "money"])
+        >>> model.save("topics.model")
+        """
         storage.write(self, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -74,8 +214,27 @@ class Model(Predictor):
         return f"<termsieve model: {len(self.classes):,} classes, {len(self.terms):,} terms>"
 
 
-def load(path: str | os.PathLike[str] | BinaryIO, *, device: str = "auto") -> Model:
-    """Read a model that `train` or `save` wrote. `device` is where it will predict."""
+def load(path: str | os.PathLike[str] | BinaryIO, *, device: DeviceName = "auto") -> Model:
+    """Read a model that `termsieve train` or `Model.save` wrote.
+
+    Parameters
+    ----------
+    path : path or binary file object
+        The model file.
+    device : str, default="auto"
+        Where the model will predict: auto, cpu or gpu.
+
+    Returns
+    -------
+    Model
+        The model, ready to predict.
+
+    Examples
+    --------
+    >>> termsieve.train(["a late goal", "the bank rate"], ["sport", "money"]).save("topics.model")
+    >>> termsieve.load("topics.model").predict(["what a goal"]).tolist()
+    ['sport']
+    """
     require_choice("device", device, DEVICES)
     return Model(**storage.read(path), device=device)
 

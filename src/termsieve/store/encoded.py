@@ -42,7 +42,25 @@ _UNSET = TextSettings()
 
 
 class EncodedCorpus:
-    """The folder that `encode` wrote. It stands for its texts wherever their counts will do."""
+    """The folder that `encode` wrote. It stands for its texts wherever their counts will do.
+
+    Parameters
+    ----------
+    path : path
+        The folder. It is checked for damage.
+
+    Attributes
+    ----------
+    labels : numpy.ndarray
+        Each text's label, or None.
+
+    Examples
+    --------
+    >>> _ = termsieve.encode(["a late goal", "the bank rate"], ["sport", "money"], output="news")
+    >>> corpus = termsieve.EncodedCorpus("news")
+    >>> termsieve.train(corpus, corpus.labels).predict(["what a goal"]).tolist()
+    ['sport']
+    """
 
     def __init__(self, path: str | os.PathLike[str], *, _known_as: str | None = None) -> None:
         self.path, self.name = Path(path).absolute(), str(path)

@@ -11,7 +11,7 @@ from termsieve.backends.devices import gpu_obstacle
 from termsieve.core import cluster
 from termsieve.core.errors import TermsieveError
 from termsieve.core.memory import Budget, default_cap, limited
-from termsieve.core.options import LEAST_MEMORY, Resources, parse_size
+from termsieve.core.options import LEAST_MEMORY, DeviceName, Resources, parse_size
 from termsieve.core.threads import thread_count
 
 log = logging.getLogger("termsieve")
@@ -28,13 +28,32 @@ def resources(
     workers: int | None = None,
     scheduler: str | None = None,
     client: Any = None,
-    device: str = "auto",
+    device: DeviceName = "auto",
 ) -> Iterator[None]:
-    """Everything that termsieve does inside this block keeps to `memory`, such as "2GB".
+    """Limit the memory of all that termsieve does in a `with` block, or spread it over a cluster.
 
-    It spreads over `workers` new processes, which share that memory, over the cluster at the
-    address `scheduler`, or over that of a Dask `client`, which is left open. With `device="cpu"`,
-    new workers take no GPU.
+    Parameters
+    ----------
+    memory : int or str, default=None
+        The most memory to use, in bytes or as in "2GB". By default, 80% of what is free.
+    workers : int, default=None
+        Start so many Dask workers, which share that memory: one a GPU, if there are any.
+    scheduler : str, default=None
+        Join the Dask cluster at this address.
+    client : distributed.Client, default=None
+        Use this client's cluster, which is left open.
+    device : str, default="auto"
+        With "cpu", new workers take no GPU.
+
+    Returns
+    -------
+    context manager
+        No result depends on it.
+
+    Examples
+    --------
+    >>> with termsieve.resources(memory="2GB"):
+    ...     model = termsieve.train(["a late goal", "the bank rate"], ["sport", "money"])
     """
     Resources(memory=memory, workers=workers, scheduler=scheduler).check()
     if sum(way is not None for way in (workers, scheduler, client)) > 1:

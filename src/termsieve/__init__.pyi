@@ -1,0 +1,486 @@
+# Written by scripts/write_stub.py. Change the options or api.py, and run `make format`.
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.random import RandomState
+
+from termsieve import estimators as _estimators
+from termsieve.api import segment as segment
+from termsieve.core.errors import TermsieveError as TermsieveError
+from termsieve.core.options import (
+    ClassifierName,
+    CombinationName,
+    DeviceName,
+    FilePath,
+    IdfName,
+    KernelName,
+    MetricName,
+    RepresentationName,
+    Scorer,
+    ScorerName,
+    WeightName,
+)
+from termsieve.features.scorers import combines as combines
+from termsieve.model.model import Model as Model
+from termsieve.model.model import load as load
+from termsieve.store.encoded import EncodedCorpus as EncodedCorpus
+from termsieve.store.resources import resources as resources
+from termsieve.tuning.results import Sweep
+
+__version__: str
+__all__ = [
+    "EncodedCorpus",
+    "Model",
+    "TermSelector",
+    "TermWeighter",
+    "TermsieveError",
+    "TextClassifier",
+    "TextVectorizer",
+    "combines",
+    "encode",
+    "load",
+    "resources",
+    "score_terms",
+    "segment",
+    "select_terms",
+    "sweep",
+    "train",
+]
+
+class TermSelector(_estimators.TermSelector):
+    def __init__(
+        self,
+        *,
+        device: DeviceName = "auto",
+        seed: int = 0,
+        scorer: ScorerName | str | Callable[..., Any] = "chi",
+        scorer_params: dict[str, Any] | None = None,
+        combine: CombinationName | None = None,
+        rho: float = 0.5,
+        alpha: float = 0.8,
+        m: int = 10000,
+        k: int | str = "all",
+        threshold: float | None = None,
+        share: float | None = None,
+        min_df: float = 1,
+        max_df: float = 1.0,
+        random_state: int | RandomState | None = None,
+    ) -> None: ...
+
+class TermWeighter(_estimators.TermWeighter):
+    def __init__(
+        self,
+        *,
+        device: DeviceName = "auto",
+        weight: WeightName = "tfidf",
+        tf: Literal["log", "count", "binary"] = "log",
+        idf: IdfName = "smooth",
+        norm: Literal["l2", "none"] = "l2",
+    ) -> None: ...
+
+class TextClassifier(_estimators.TextClassifier):
+    def __init__(
+        self,
+        *,
+        device: DeviceName = "auto",
+        features: str = "words+chars+lead",
+        segmented: bool = False,
+        stop_words: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+        user_dict: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+        emoji: bool = True,
+        simplify: bool = False,
+        stem: bool = False,
+        join_lines: bool = False,
+        strip: str | Sequence[str] | None = None,
+        seed: int = 0,
+        scorer: ScorerName | str | Callable[..., Any] = "tf-chi",
+        scorer_params: dict[str, Any] | None = None,
+        combine: CombinationName | None = None,
+        rho: float = 0.5,
+        alpha: float = 0.8,
+        m: int = 10000,
+        k: int | str = 80000,
+        threshold: float | None = None,
+        share: float | None = None,
+        min_df: float = 1,
+        max_df: float = 1.0,
+        weight: WeightName = "tfidf-lr",
+        tf: Literal["log", "count", "binary"] = "log",
+        idf: IdfName = "smooth",
+        norm: Literal["l2", "none"] = "l2",
+        classifier: ClassifierName = "blend",
+        class_weight: Literal["balanced", "none"] | Mapping[Any, float] | None = "balanced",
+        blend: str = "svm:1+complement-nb:0.2",
+        C: float = 1.0,
+        kernel: KernelName = "rbf",
+        smoothing: float = 1.0,
+        neighbours: int = 7,
+        represent: RepresentationName = "sparse",
+        dimensions: int = 100,
+        vectors: str | PathLike[str] | None = None,
+        calibrate: bool = False,
+        auto: bool = False,
+        time: float | None = None,
+        trials: int | None = None,
+        fixed: str | None = None,
+        random_state: int | RandomState | None = None,
+    ) -> None: ...
+
+class TextVectorizer(_estimators.TextVectorizer):
+    def __init__(
+        self,
+        *,
+        device: DeviceName = "auto",
+        features: str = "words",
+        segmented: bool = False,
+        stop_words: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+        user_dict: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+        emoji: bool = True,
+        simplify: bool = False,
+        stem: bool = False,
+        join_lines: bool = False,
+        strip: str | Sequence[str] | None = None,
+    ) -> None: ...
+
+def encode(
+    data: Any,
+    labels: Any = None,
+    *,
+    output: FilePath,
+    sample_weight: Any = None,
+    device: DeviceName = "auto",
+    features: str = "words+chars+lead",
+    segmented: bool = False,
+    stop_words: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+    user_dict: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+    emoji: bool = True,
+    simplify: bool = False,
+    stem: bool = False,
+    join_lines: bool = False,
+    strip: str | Sequence[str] | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    label_separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    input_format: str | None = None,
+    delimiter: str | None = None,
+    header: Literal["yes", "no"] | bool | None = None,
+    quotes: Literal["yes", "no"] | bool | None = None,
+    row_weight_column: str | None = None,
+) -> EncodedCorpus:
+    """Segment and count once, into a folder that then stands for the texts.
+
+    After a stop, or with rows added at the end of `data`, the same call goes on from there.
+
+    Parameters
+    ----------
+    data : path, pattern, list of Paths, or texts
+        Files as the command line reads them, or texts in a list or column.
+    labels : list or column, default=None
+        A label for each text, unless `data` has its own.
+    output : path
+        The folder to write in.
+    sample_weight : list or column, default=None
+        Each text's weight in training. A weight of 0 leaves a text out.
+    **options
+
+    Returns
+    -------
+    EncodedCorpus
+        The corpus in that folder.
+
+    Examples
+    --------
+    >>> termsieve.encode(["a late goal", "the bank rate"], ["sport", "money"], output="news")
+    <encoded corpus news: 2 texts, words+chars+lead>
+    """
+
+def score_terms(
+    X: Any,
+    y: Any,
+    scorer: Scorer = "chi",
+    *,
+    device: DeviceName = "auto",
+    seed: int = 0,
+    scorer_params: dict[str, Any] | None = None,
+    combine: CombinationName | None = None,
+    rho: float = 0.5,
+    alpha: float = 0.8,
+    m: int = 10000,
+    random_state: int | RandomState | None = None,
+) -> np.ndarray:
+    """Score each column of a matrix of counts by how well it tells the classes apart.
+
+    Parameters
+    ----------
+    X : SciPy or CuPy sparse matrix, or array
+        Counts, as [text, term].
+    y : list or column
+        A label for each row.
+    **options
+
+    Returns
+    -------
+    numpy.ndarray
+        A float64 score for each column; higher is better. An unused column gets 0, and one that a
+        scorer of your own skips for every class gets minus infinity.
+
+    Examples
+    --------
+    >>> termsieve.score_terms([[1, 1], [2, 0], [0, 1], [0, 0]], ["a", "a", "b", "b"], "chi")
+    array([4., 0.])
+    """
+
+def select_terms(
+    texts: Any,
+    labels: Any,
+    *,
+    device: DeviceName = "auto",
+    features: str = "words",
+    segmented: bool = False,
+    stop_words: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+    user_dict: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+    emoji: bool = True,
+    simplify: bool = False,
+    stem: bool = False,
+    join_lines: bool = False,
+    strip: str | Sequence[str] | None = None,
+    seed: int = 0,
+    scorer: ScorerName | str | Callable[..., Any] = "chi",
+    scorer_params: dict[str, Any] | None = None,
+    combine: CombinationName | None = None,
+    rho: float = 0.5,
+    alpha: float = 0.8,
+    m: int = 10000,
+    k: int | str = "all",
+    threshold: float | None = None,
+    share: float | None = None,
+    min_df: float = 1,
+    max_df: float = 1.0,
+    per_class: int | None = None,
+    random_state: int | RandomState | None = None,
+) -> pa.Table:
+    """Rank the terms that tell the classes apart, as `termsieve select` does.
+
+    Parameters
+    ----------
+    texts : list, or NumPy, pandas, Arrow or cuDF column
+        The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+    labels : list or column
+        A label for each text. A text with none is left out.
+    **options
+
+    Returns
+    -------
+    pyarrow.Table
+        A row for each kept term, best first: `term`, `score`, the `class` that it speaks for, and
+        the numbers of texts with the term in that class (`A`) and outside it (`B`), and without
+        the term in that class (`C`) and outside it (`D`).
+
+    Examples
+    --------
+    >>> texts = ["a late goal", "goal of the year", "the bank rate", "a bank loan"]
+    >>> labels = ["sport", "sport", "money", "money"]
+    >>> termsieve.select_terms(texts, labels, k=2)["term"].to_pylist()
+    ['bank', 'goal']
+    """
+
+def sweep(
+    data: Any,
+    labels: Any = None,
+    *,
+    output: FilePath | None = None,
+    grid: FilePath | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    split: Any = None,
+    row_weight_column: str | None = None,
+    split_column: str | None = None,
+    folds: int = 5,
+    holdout: float | None = None,
+    repeats: int | None = None,
+    test: str | PathLike[str] | Sequence[Any] | None = None,
+    group_column: str | None = None,
+    metric: MetricName = "macro_f1",
+    baseline: str | None = None,
+    device: DeviceName = "auto",
+    features: str | Iterable[str] = "words+chars+lead",
+    segmented: bool = False,
+    stop_words: str
+    | PathLike[str]
+    | Iterable[str | PathLike[str]]
+    | Iterable[str | PathLike[str] | Iterable[str | PathLike[str]] | None]
+    | None = None,
+    user_dict: str
+    | PathLike[str]
+    | Iterable[str | PathLike[str]]
+    | Iterable[str | PathLike[str] | Iterable[str | PathLike[str]] | None]
+    | None = None,
+    emoji: bool | Iterable[bool] = True,
+    simplify: bool | Iterable[bool] = False,
+    stem: bool | Iterable[bool] = False,
+    join_lines: bool | Iterable[bool] = False,
+    strip: str | Sequence[str] | None = None,
+    seed: int = 0,
+    scorer: ScorerName
+    | str
+    | Callable[..., Any]
+    | Iterable[ScorerName | str | Callable[..., Any]] = "tf-chi",
+    scorer_params: dict[str, Any] | None = None,
+    combine: CombinationName | str | Iterable[CombinationName | str | None] | None = None,
+    rho: float | str | Iterable[float | str] = 0.5,
+    alpha: float | str | Iterable[float | str] = 0.8,
+    m: int | str | Iterable[int | str] = 10000,
+    k: int | str | Iterable[int | str] = 80000,
+    threshold: float | str | Iterable[float | str | None] | None = None,
+    share: float | str | Iterable[float | str | None] | None = None,
+    min_df: float | str | Iterable[float | str] = 1,
+    max_df: float | str | Iterable[float | str] = 1.0,
+    weight: WeightName | str | Iterable[WeightName | str] = "tfidf-lr",
+    tf: Literal["log", "count", "binary"]
+    | str
+    | Iterable[Literal["log", "count", "binary"] | str] = "log",
+    idf: IdfName | str | Iterable[IdfName | str] = "smooth",
+    norm: Literal["l2", "none"] | str | Iterable[Literal["l2", "none"] | str] = "l2",
+    classifier: ClassifierName | str | Iterable[ClassifierName | str] = "blend",
+    class_weight: Literal["balanced", "none"]
+    | Mapping[Any, float]
+    | str
+    | Iterable[Literal["balanced", "none"] | Mapping[Any, float] | str | None]
+    | None = "balanced",
+    blend: str | Iterable[str] = "svm:1+complement-nb:0.2",
+    C: float | str | Iterable[float | str] = 1.0,
+    kernel: KernelName | str | Iterable[KernelName | str] = "rbf",
+    smoothing: float | str | Iterable[float | str] = 1.0,
+    neighbours: int | str | Iterable[int | str] = 7,
+    represent: RepresentationName | str | Iterable[RepresentationName | str] = "sparse",
+    dimensions: int | str | Iterable[int | str] = 100,
+    vectors: str | PathLike[str] | Iterable[str | PathLike[str] | None] | None = None,
+    calibrate: bool = False,
+    random_state: int | RandomState | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    label_separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    input_format: str | None = None,
+    delimiter: str | None = None,
+    header: Literal["yes", "no"] | bool | None = None,
+    quotes: Literal["yes", "no"] | bool | None = None,
+) -> Sweep:
+    """Compare configurations on the same splits, and train the best on all the data.
+
+    An option of `train` may be a list, or text such as `k="100:1500:100"`, and every combination is
+    tried. With nothing to compare, the usual scorers are tried at several `k`.
+
+    Parameters
+    ----------
+    data : path, pattern, list of Paths, or texts
+        Files as the command line reads them, or texts in a list or column.
+    labels : list or column, default=None
+        A label for each text, unless `data` has its own.
+    output : path, default=None
+        A folder for the tables, the model and the report. A stopped sweep goes on from it.
+    grid : path, default=None
+        A TOML file with any of the options below. Those given here override it.
+    groups : list or column, default=None
+        For texts: those with the same value stay in one fold.
+    split : list or column, default=None
+        For texts: "train" or "test" for each.
+    sample_weight : list or column, default=None
+        Each text's weight in training. A weight of 0 leaves a text out.
+    **options
+
+    Returns
+    -------
+    Sweep
+        `best` has the best options, `model` their model, and `results` an Arrow table of all.
+
+    Examples
+    --------
+    >>> texts = [f"{word} {n}" for word in ("goal", "bank") for n in range(30)]
+    >>> labels = ["sport"] * 30 + ["money"] * 30
+    >>> found = termsieve.sweep(texts, labels, scorer=["chi", "ig"], k="2,10", folds=2)
+    >>> found.results.num_rows, found.model.predict(["goal"]).tolist()
+    (4, ['sport'])
+    """
+
+def train(
+    texts: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    device: DeviceName = "auto",
+    features: str = "words+chars+lead",
+    segmented: bool = False,
+    stop_words: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+    user_dict: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None,
+    emoji: bool = True,
+    simplify: bool = False,
+    stem: bool = False,
+    join_lines: bool = False,
+    strip: str | Sequence[str] | None = None,
+    seed: int = 0,
+    scorer: ScorerName | str | Callable[..., Any] = "tf-chi",
+    scorer_params: dict[str, Any] | None = None,
+    combine: CombinationName | None = None,
+    rho: float = 0.5,
+    alpha: float = 0.8,
+    m: int = 10000,
+    k: int | str = 80000,
+    threshold: float | None = None,
+    share: float | None = None,
+    min_df: float = 1,
+    max_df: float = 1.0,
+    weight: WeightName = "tfidf-lr",
+    tf: Literal["log", "count", "binary"] = "log",
+    idf: IdfName = "smooth",
+    norm: Literal["l2", "none"] = "l2",
+    classifier: ClassifierName = "blend",
+    class_weight: Literal["balanced", "none"] | Mapping[Any, float] | None = "balanced",
+    blend: str = "svm:1+complement-nb:0.2",
+    C: float = 1.0,
+    kernel: KernelName = "rbf",
+    smoothing: float = 1.0,
+    neighbours: int = 7,
+    represent: RepresentationName = "sparse",
+    dimensions: int = 100,
+    vectors: str | PathLike[str] | None = None,
+    calibrate: bool = False,
+    auto: bool = False,
+    time: float | None = None,
+    trials: int | None = None,
+    fixed: str | None = None,
+    random_state: int | RandomState | None = None,
+) -> Model:
+    """Train a classifier on labelled texts.
+
+    The model is the one that `TextClassifier` has as `model_`, without the import of scikit-learn.
+
+    Parameters
+    ----------
+    texts : list, or NumPy, pandas, Arrow or cuDF column
+        The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
+    labels : list or column
+        A label for each text. A text with none is left out.
+    sample_weight : list or column, default=None
+        Each text's weight in training. A weight of 0 leaves a text out.
+    **options
+
+    Returns
+    -------
+    Model
+        The trained model, to predict with or to save.
+
+    Examples
+    --------
+    >>> texts = ["a late goal", "goal of the year", "the bank rate", "a bank loan"]
+    >>> labels = ["sport", "sport", "money", "money"]
+    >>> termsieve.train(texts, labels, k=1000).predict(["what a goal"]).tolist()
+    ['sport']
+    """
