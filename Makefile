@@ -18,6 +18,7 @@ lint: .venv/test.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror kernels/* tests/emulator/native/*
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: .venv/test.stamp
 	$(BIN)/python scripts/write_stub.py

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from numpy.testing import assert_allclose
+from sklearn.naive_bayes import ComplementNB
 from sklearn.svm import LinearSVC
 
 from termsieve import TextClassifier
+from termsieve.classifiers import registry
 from termsieve.core.errors import TermsieveError
+from termsieve.core.options import CLASSIFIERS
 
 TWO_LABELS = [label == TRAIN_LABELS[0] for label in TRAIN_LABELS]
 
@@ -41,3 +44,27 @@ def test_nbsvm_is_an_svm_on_terms_scaled_by_their_ratios(device):
 def test_a_wrong_blend_is_refused(blend):
     with pytest.raises(TermsieveError, match=r"^blend must be shares|member of (--)?blend"):
         fitted(TRAIN_LABELS, blend=blend)
+
+
+def test_the_default_blend_gives_its_svm_the_square_root_of_balanced_weights(device):
+    labels = np.array(TRAIN_LABELS)
+    kept = np.flatnonzero((labels == labels[0]) | (np.arange(len(labels)) % 7 == 0))
+    texts, labels = [TRAIN_TEXTS[row] for row in kept], labels[kept]
+    model = TextClassifier(k=300, device=device.name).fit(texts, labels).model_
+    train, test = (model.vectorize(part).toarray() for part in (texts, TEST_TEXTS))
+    classes, sizes = np.unique(labels, return_counts=True)
+    balanced = dict(zip(classes, len(labels) / len(classes) / sizes, strict=True))
+    svm = LinearSVC(C=0.5, class_weight={name: w**0.5 for name, w in balanced.items()})
+    bayes = ComplementNB(alpha=0.2).fit(train, labels, [balanced[name] for name in labels])
+    expected = 0
+    for score, share in (
+        (svm.fit(train, labels).decision_function, 1),
+        (bayes.predict_joint_log_proba, 0.2),
+    ):
+        seen, new = (s - s.mean(axis=1, keepdims=True) for s in (score(train), score(test)))
+        expected += share * new / seen.std()
+    assert_allclose(model.assess(TEST_TEXTS).scores, expected, atol=0.08)
+
+
+def test_the_table_has_the_classifiers_that_the_options_offer():
+    assert set(registry.CLASSIFIERS) == set(CLASSIFIERS)

@@ -1,7 +1,11 @@
+import io
+import pickle
+
 import numpy as np
 import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 
+import termsieve
 from termsieve.core.archive import read_archive, write_archive
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import Recipe
@@ -86,3 +90,32 @@ def test_a_pickled_array_is_not_opened(path, monkeypatch):
     monkeypatch.setattr(np, "save", lambda file, array, **_: np.lib.format.write_array(file, array))
     write_archive(path, header, arrays | {"extra": np.array([{}], object)})
     assert_refused(path, "allow_pickle")
+
+
+def test_a_model_goes_through_a_file_object(tmp_path):
+    model = termsieve.train(TRAIN_TEXTS, TRAIN_LABELS, k=50)
+    model.save(tmp_path / "m")
+    model.save(file := io.BytesIO())
+    assert file.getvalue() == (tmp_path / "m").read_bytes()
+    with (tmp_path / "m").open("rb") as stored:
+        assert (
+            termsieve.load(stored).predict(TEST_TEXTS).tolist()
+            == model.predict(TEST_TEXTS).tolist()
+        )
+    with pytest.raises(TermsieveError, match="damaged"):
+        termsieve.load(io.BytesIO(file.getvalue()[:-99]))
+
+
+def test_a_pickle_names_only_what_is_public():
+    fitted = termsieve.TextClassifier(k=50).fit(TRAIN_TEXTS, TRAIN_LABELS)
+    names = set()
+
+    class Watching(pickle.Unpickler):
+        def find_class(self, module, name):
+            names.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    again = Watching(io.BytesIO(pickle.dumps(fitted))).load()
+    assert again.predict(TEST_TEXTS).tolist() == fitted.predict(TEST_TEXTS).tolist()
+    ours = {name for name in names if name.startswith("termsieve")}
+    assert ours == {"termsieve.load", "termsieve.estimators.TextClassifier"}

@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -151,7 +152,10 @@ def test_the_command_names_a_device_that_train_would_not_take(emulated, monkeypa
         ({"split": ["train", "test"] * 80}, "split was given from Python"),
         ({"scorer": lambda t, xp: t.A}, "value of scorer"),
         ({"stop_words": [["的", "了"]]}, "value of stop_words"),
-        ({"scorer": "-my scorer.py:mine", "scorer_params": {"p": None}}, "value of scorer_params"),
+        (
+            {"scorer": "-my scorer.py:mine", "scorer_params": {"p": Fraction(1, 2)}},
+            "value of scorer_params",
+        ),
         ({"strip": "\x1b"}, "value of strip"),
         ({"data": "-", "input_format": "csv"}, "through a pipe"),
     ],

@@ -1,4 +1,4 @@
-"""The scorers. Each is written once, and runs on both devices (see devices/formula.py).
+"""The scorers. Each is written once, and runs on both devices (see backends/formula.py).
 
 docs/methods.md has the formulas with their sources, and says which readings are ours. A quotient
 with a zero denominator is 0, as is 0 log 0.

@@ -119,8 +119,10 @@ def describe(recipe: Recipe) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, dict):
             return {str(key): plain(item) for key, item in value.items()}
-        if value is None or isinstance(value, Real | np.generic):
+        if value is None or isinstance(value, int | float | np.generic):
             return value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, Real):
+            return float(value)
         if isinstance(value, str | Path):
             return Path(value).name
         if isinstance(value, tuple) and all(isinstance(item, Path) for item in value):

@@ -1,11 +1,7 @@
-"""Corpora larger than memory: shards, the encoded corpus, and the machines that a run may use.
-
-Flat files of numbers, which only ever grow and are read by mapping them.
-
-The folder of an encoded corpus, and the checks that come before any use of it.
+"""The folder of an encoded corpus, and the checks that come before any use of it.
 
     termsieve.json  the format version, text settings, classes, input files and its own checksum
-    NAME.bin        a column of columns.TYPES, shard after shard
+    NAME.bin        a column of `TYPES`: a flat file of numbers that only grows, shard by shard
     shards.bin      for each shard, where it ends in each column and its checksum there
 
 A shard is stored once it is in shards.bin, which is written after it. It is part of the corpus
