@@ -39,7 +39,7 @@ WORDS_PER_TEXT = 16
 # Each runs in the folder of the corpora, the slowest first.
 RUNS = {
     "gpu.py": "--corpus iflytek-train.parquet --megabytes 0.05 --repeats 1 "
-    "--tests tests/selection/test_weights.py",
+    "--tests tests/features/test_weights.py",
     "speed.py": "--data . --corpora sogou --sizes 10x --repeats 1",
     "papers.py": "--data . --seeds 2",
     "scale.py": "--data . --work work --scale 0.001",

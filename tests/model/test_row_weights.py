@@ -37,14 +37,27 @@ def test_a_weight_of_n_is_the_row_given_n_times(device, classifier, class_weight
 
 
 @pytest.mark.parametrize("classifier", ["knn", "svc", "xgboost", "tree", "mlp"])
-def test_the_other_classifiers_go_by_the_heavier_of_two_equal_rows(device, classifier):
+def test_the_other_classifiers_go_by_the_heavier_of_two_equal_rows(classifier):
     texts, labels = ["red apple", "green pear"] * 20, ["a", "b"] * 10 + ["b", "a"] * 10
-    options = PLAIN | {"classifier": classifier, "device": device.name}
+    options = PLAIN | {"classifier": classifier}
     if classifier == "knn":
         options["neighbours"] = 20
     for weights, expected in (([9, 1], ["a", "b"]), ([1, 9], ["b", "a"])):
         model = termsieve.train(texts, labels, sample_weight=np.repeat(weights, 20), **options)
         assert model.predict(texts[:2]).tolist() == expected
+
+
+def test_neighbours_vote_by_weight_on_both_devices(device):
+    options = {"classifier": "knn", "sample_weight": WEIGHTS, "neighbours": len(TEXTS)}
+    repeated = scores(
+        TEXTS.repeat(WEIGHTS), LABELS.repeat(WEIGHTS), classifier="knn", neighbours=WEIGHTS.sum()
+    )
+    assert_allclose(scores(**options, device=device.name), repeated, rtol=1e-4, atol=1e-5)
+
+
+def test_no_class_weight_is_in_the_command_of_a_sweep():
+    found = termsieve.sweep(TRAIN_TEXTS, LABELS, class_weight=None, k=50, folds=2)
+    assert "--class-weight none" in found.flags
 
 
 def test_a_weight_of_zero_leaves_the_row_out():

@@ -89,6 +89,8 @@ def _typed(spec: Field, value: Any) -> Any:
         raise TermsieveError(f"{flag_of(spec.name)} must be true or false, not {value!r}.")
     if spec.default is None and value == "none":
         return None
+    if spec.name == "class_weight" and value is None:
+        return "none"
     is_real = "float" in str(spec.type) and spec.metadata["allowed"] is not DF
     return float(value) if is_real and NUMBER.allows(value) else value
 

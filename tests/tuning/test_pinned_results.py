@@ -2,7 +2,7 @@
 
 When results are meant to change, raise that number, and then run this file to pin the new ones:
 
-    python tests/studies/test_pinned_results.py
+    python tests/tuning/test_pinned_results.py
 """
 
 import csv
