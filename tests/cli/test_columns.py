@@ -1,6 +1,7 @@
 """A model reads the columns that it was trained on, and labels match by value."""
 
 import json
+from datetime import time
 from pathlib import Path
 
 import numpy as np
@@ -180,3 +181,41 @@ def test_another_label_column_than_the_models_is_named(cli, trained):
     pd.DataFrame({"text": TEST_TEXTS, "label": TEST_LABELS}).to_csv("a.csv", index=False)
     assert "'topic', which is missing" in cli("evaluate", "m", "a.csv").err
     assert "is missing" not in cli("evaluate", "m", "test.csv").err
+
+
+def test_a_sweeps_test_set_is_read_by_the_columns_of_its_data(cli):
+    """Read by itself, the test set would give its `text`, which tells nothing."""
+    pd.DataFrame({"content": TRAIN_TEXTS, "label": TRAIN_LABELS}).to_csv("train.csv", index=False)
+    test = {"text": "the same", "content": TEST_TEXTS, "label": TEST_LABELS}
+    pd.DataFrame(test).to_csv("test.csv", index=False)
+    assert (
+        termsieve.sweep("train.csv", test="test.csv", k=300).results["test_macro_f1"][0].as_py()
+        > 0.9
+    )
+
+
+def test_an_encoded_corpus_is_added_to_by_its_own_columns(cli, trained):
+    assert cli("encode", "train.csv", "-o", "encoded", *CHOSEN).code == 0
+    assert cli("encode", "train.csv", "test.csv", "-o", "encoded").code == 0
+    assert termsieve.EncodedCorpus("encoded").labels.tolist() == [*TRAIN_LABELS, *TEST_LABELS]
+    assert "encoded with texts from 'title' + 'content'" in cli("predict", "m", "encoded").err
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [np.float32([0.1, 0.2, 0.3, 0.7]), [time(h, 30) for h in range(4)], [b"a", b"b", b"c", b"d"]],
+    ids=["float32", "time", "bytes"],
+)
+def test_labels_match_as_pandas_writes_them(cli, classes):
+    new = dict(zip(sorted(set(TRAIN_LABELS)), classes, strict=True))
+    termsieve.train(TRAIN_TEXTS, pd.Series(TRAIN_LABELS).map(new.get)).save("m")
+    test = pd.DataFrame({"text": TEST_TEXTS, "label": [new[label] for label in TEST_LABELS]})
+    test.to_csv("test.csv", index=False)
+    assert accuracy(cli, "m", "test.csv") > 0.9
+
+
+def test_vectorize_leaves_no_matrix_beside_the_rows_of_another(cli, trained):
+    assert cli("vectorize", "m", "train.csv", "-o", "out").code == 0
+    result = cli("vectorize", "m", "test.csv", "-o", "out", "--format", "svmlight")
+    assert result.code and "matrix.npz would no longer go with" in result.err
+    assert len(pd.read_csv("out/rows.csv")) == len(TRAIN_TEXTS)

@@ -24,7 +24,7 @@ from termsieve.tuning.store import Tally
 
 
 class Clock:
-    """Sums the seconds that all threads inplace in each stage."""
+    """Sums the seconds that all threads spend in each stage."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
