@@ -218,7 +218,7 @@ def at_best_k(splits: list[Split], **settings: Any) -> Figures:
         np.sum([split.confusion(classifier="knn", neighbours=k, **settings) for split in splits], 0)
         for k in range(3, 36, 2)
     )
-    classes = splits[0].train.classes.tolist()
+    classes = splits[0].train.targets.classes.tolist()
     return max((summarize(one, classes) for one in pooled), key=lambda run: run["macro_f1"])
 
 

@@ -187,8 +187,8 @@ def encode(
 
     how = {name: options.pop(name) for name in (*READING, "row_weight_column") if name in options}
     chosen, paths = EncodeOptions.named(options), as_paths(data)
-    if not paths and how.get("row_weight_column"):
-        raise TermsieveError("Texts have no columns. Give sample_weight= as a list.")
+    if how.get("row_weight_column") and not (paths and sample_weight is None):
+        raise TermsieveError("Give row_weight_column for files, or else sample_weight as a list.")
     inputs = open_inputs(paths, Path(output), how) if paths else [(None, open_texts(data))]
     write_corpus(inputs, Path(output), chosen, labels, sample_weight)
     return EncodedCorpus(output)

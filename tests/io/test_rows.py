@@ -143,7 +143,8 @@ def test_a_csv_cell_that_swallows_rows_is_reported(tmp_path, caplog, order):
     assert read(path, quotes="no") == [text for _, text in rows[1:]]
     caplog.clear()
     rows = [*rows[:2], ("b", "Dear all,\nwe are well, and you?\nYours")]
-    assert len(read(save(path, quoted(row[::order] for row in rows)))) == 2
+    rows.append(("b", "央行,下调\n股市,上涨"))
+    assert len(read(save(path, quoted(row[::order] for row in rows)))) == 3
     assert "shaped like" not in caplog.text
 
 

@@ -1,3 +1,4 @@
+import gzip
 import io
 import pickle
 
@@ -97,7 +98,9 @@ def test_a_model_goes_through_a_file_object(tmp_path):
     model.save(tmp_path / "m")
     model.save(file := io.BytesIO())
     assert file.getvalue() == (tmp_path / "m").read_bytes()
-    with (tmp_path / "m").open("rb") as stored:
+    with gzip.open(tmp_path / "m.gz", "wb") as packed:
+        model.save(packed)
+    with gzip.open(tmp_path / "m.gz") as stored:
         assert (
             termsieve.load(stored).predict(TEST_TEXTS).tolist()
             == model.predict(TEST_TEXTS).tolist()

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from numpy.testing import assert_allclose, assert_array_equal
@@ -146,7 +147,7 @@ def test_a_sweep_trains_its_folds_with_the_weights_and_does_not_reuse_others(tmp
     assert weighted.results["macro_f1"][0].as_py() < plain.results["macro_f1"][0].as_py() - 0.2
 
 
-@pytest.mark.parametrize("odd", [-1, np.nan, np.inf, "heavy", None])
+@pytest.mark.parametrize("odd", [-1, np.nan, 1e39, 1e-50, np.inf, "heavy", None])
 def test_a_wrong_weight_is_refused(odd):
     with pytest.raises(TermsieveError, match="weight"):
         scores(sample_weight=[1] * (len(TEXTS) - 1) + [odd])
@@ -155,3 +156,67 @@ def test_a_wrong_weight_is_refused(odd):
 def test_weights_must_be_one_a_row():
     with pytest.raises(TermsieveError, match="160 texts but 2 row weights"):
         scores(sample_weight=[1, 2])
+
+
+def test_weights_by_key_are_refused():
+    with pytest.raises(TermsieveError, match="as a list or a column"):
+        scores(sample_weight=dict(enumerate(WEIGHTS)))
+
+
+@pytest.mark.parametrize("unused", [0, None])
+def test_test_rows_and_unlabelled_rows_need_no_weight(unused):
+    split = [*np.where(np.arange(len(TEXTS)) % 3, "train", "test"), None]
+    weights = [1 if part == "train" else unused for part in split]
+    data = [*TEXTS, ""], [*LABELS, None]
+    ours, plain = (
+        termsieve.sweep(*data, split=split, sample_weight=w, k=9) for w in (weights, None)
+    )
+    assert ours.results["test_macro_f1"] == plain.results["test_macro_f1"]
+    assert ours.plan.facts["test_texts"] == split.count("test")
+
+
+def test_weights_that_sum_to_one_still_grow_trees(caplog):
+    weights = np.full(len(TEXTS), 1 / len(TEXTS))
+    ours = scores(classifier="xgboost", sample_weight=weights)
+    assert_allclose(ours, scores(classifier="xgboost"), atol=1e-4)
+    assert "The mean row weight is" in caplog.text
+    with pytest.raises(TermsieveError, match="too little to learn from"):
+        scores(sample_weight=weights * 1e-9)
+
+
+def test_a_dict_of_all_classes_may_have_more():
+    by_class = dict.fromkeys(LABELS, 2)
+    assert_array_equal(scores(class_weight=by_class | {"absent": 9}), scores(class_weight=by_class))
+
+
+def test_the_weights_are_never_the_labels(tmp_path):
+    table = pd.DataFrame({"topic": LABELS, "text": TEXTS, "class": WEIGHTS})
+    table.to_csv(three := tmp_path / "three.csv", index=False)
+    table[["text", "class"]].to_csv(two := tmp_path / "two.csv", index=False)
+    options = {"row_weight_column": "class", "k": 9, "folds": 2}
+    assert set(termsieve.sweep(three, **options).model.classes) == set(LABELS)
+    with pytest.raises(TermsieveError, match="no column of labels"):
+        termsieve.sweep(two, **options)
+    with pytest.raises(TermsieveError, match="as label and row_weight_column"):
+        termsieve.sweep(three, label_column="class", **options)
+
+
+def test_files_may_differ_in_the_type_and_case_of_their_weights(tmp_path):
+    table = pd.DataFrame({"label": LABELS, "text": TEXTS, "w": WEIGHTS})
+    table[:50].to_parquet(tmp_path / "a.parquet")
+    table[50:99].astype({"w": float}).to_parquet(tmp_path / "b.parquet")
+    table[99:].rename(columns=str.upper).to_csv(tmp_path / "c.csv", index=False)
+    files, options = sorted(tmp_path.iterdir()), {"k": 99, "folds": 2}
+    models = (
+        termsieve.sweep(files, row_weight_column="w", **options).model,
+        termsieve.train(TRAIN_TEXTS, LABELS, sample_weight=WEIGHTS, k=99),
+    )
+    assert_allclose(*(model.assess(TEST_TEXTS).scores for model in models), atol=1e-6)
+    for name, message in (
+        ("w,text", "no column 'w,text'. Choose with row_weight_column"),
+        ("", "is empty"),
+    ):
+        with pytest.raises(TermsieveError, match=message):
+            termsieve.sweep(files, row_weight_column=name, **options)
+    with pytest.raises(TermsieveError, match="not both"):
+        termsieve.sweep(files, row_weight_column="w", sample_weight=WEIGHTS, **options)

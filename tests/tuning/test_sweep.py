@@ -336,7 +336,7 @@ def test_an_ignored_option_has_no_effect():
         ({"groups": [1, 2]}, "160 texts but 2 values in groups"),
         ({"groups": "author"}, "one value for each text"),
         ({"groups": [[1]] * 160}, "strings or numbers"),
-        ({"split_column": "label"}, "train, dev or test"),
+        ({"split_column": "text"}, "train, dev or test"),
         ({"threshold": 1e9}, "Every configuration failed.*threshold"),
     ],
 )

@@ -89,9 +89,9 @@ class Forest(Classifier):
 
 
 def fit_boosted(problem: Problem) -> Forest:
-
     labels, seed = problem.labels, problem.options.seed
-    weights = problem.doc_weights
+    # A leaf needs a fixed least weight, so with weights that sum to 1 no tree would split.
+    weights = problem.doc_weights / min(problem.targets.row_weights.mean(), 1)
     booster = boost(
         problem.matrix, labels, problem.device, rounds=ROUNDS, seed=seed, weights=weights
     )

@@ -9,7 +9,7 @@ import json
 import os
 import zipfile
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -31,8 +31,16 @@ def write_archive(
     arrays: Mapping[str, np.ndarray],
 ) -> None:
     """To a file object, or atomically to a path. Equal contents give equal bytes."""
-    opened = atomic_write(path) if isinstance(path, str | os.PathLike) else nullcontext(path)
-    with opened as file, zipfile.ZipFile(file, "w") as archive:
+    if isinstance(path, str | os.PathLike):
+        with atomic_write(path) as file:
+            _write_zip(file, header, arrays)
+    else:  # a zip file is written with seeks, which a compressed or appending file cannot follow
+        _write_zip(whole := io.BytesIO(), header, arrays)
+        path.write(whole.getbuffer())
+
+
+def _write_zip(file: BinaryIO, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_entry(_HEADER), json.dumps(header, ensure_ascii=False, indent=1))
         for name, array in arrays.items():
             with archive.open(_entry(f"{name}.npy"), "w", force_zip64=True) as member:

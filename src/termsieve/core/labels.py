@@ -88,17 +88,17 @@ _N_SHOWN = 5
 
 
 def join_spellings(
-    classes: np.ndarray, numbers: np.ndarray, *, trim: bool = False, n_deciding: int | None = None
+    classes: np.ndarray, numbers: np.ndarray, *, trim: bool = False, deciding: Any = slice(None)
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes and each text's number, with one class for the spellings of one label.
 
     With `trim`, a name loses the spaces round it even if no text has it without them. Only the
-    first `n_deciding` texts have a say in which spelling is kept.
+    `deciding` texts have a say in which spelling is kept.
     """
     names = classes.tolist()
     if not all(isinstance(name, str) for name in names):
         return classes, numbers
-    counts = np.bincount(numbers[:n_deciding] + 1, minlength=len(names) + 1)[1:].tolist()
+    counts = np.bincount(numbers[deciding] + 1, minlength=len(names) + 1)[1:].tolist()
     sizes = dict(zip(names, counts, strict=True))
 
     def size(spellings: list[str]) -> int:

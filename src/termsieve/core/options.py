@@ -303,7 +303,7 @@ class ClassifierOptions(RunOptions, stage="Classifying"):
     classifier: Annotated[ClassifierName, "The classifier."] = "svm"
     class_weight: Annotated[
         Literal["balanced", "none"] | Mapping[Any, float] | None,
-        "balanced gives every class the same total weight.",
+        "balanced gives every class the same total weight. Python also takes a dict by label.",
         _CLASS_WEIGHTS,
     ] = "balanced"
     blend: Annotated[str, "blend: its members and their shares.", BLEND] = "svm:1+complement-nb:0.2"

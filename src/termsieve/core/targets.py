@@ -1,6 +1,6 @@
 """What is to be learnt: each row's class, and its weight."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from termsieve.core.errors import TermsieveError
-from termsieve.core.labels import as_classes, join_spellings
+from termsieve.core.labels import as_classes, join_spellings, label_text, match_labels
+from termsieve.core.options import number_or_text
 
 MAX_CLASSES = 100_000
 NO_LABELS = "There is no text with a label. Check the data and, for a file, --label-column."
 
+_WEIGHT_RANGE = 1e-30, 1e12  # within what the solvers' float32 can hold and square
 _FEW_TEXTS, _MOST_ALONE = 10, 0.8  # a toy corpus may have one text a class
 
 
@@ -53,10 +55,22 @@ class Targets:
 
     @classmethod
     def joined(cls, parts: Sequence["Targets"]) -> "Targets":
-        """One run of rows after another."""
+        """One run of rows after another. Labels of another type match the first's by value."""
         firsts = np.cumsum([0, *(part.n_classes for part in parts)])
         numbers = [np.where(p.labels < 0, -1, p.labels + firsts[i]) for i, p in enumerate(parts)]
-        names = [name for part in parts for name in part.classes.tolist()]
+        names = known = parts[0].classes.tolist()
+        for found in (part.classes.tolist() for part in parts[1:]):
+            if known and found and type(known[0]) is not type(found[0]):
+                places, as_text = match_labels(known, found), isinstance(known[0], str)
+                found = [
+                    known[i]
+                    if i >= 0
+                    else label_text(name)
+                    if as_text
+                    else number_or_text(str(name))
+                    for i, name in zip(places, found, strict=True)
+                ]
+            names = names + found
         whole = cls.of_numbers(names, np.concatenate(numbers))
         if all(part.weights is None for part in parts):
             return whole
@@ -84,10 +98,8 @@ class Targets:
         weights = None if self.weights is None else self.weights[rows]
         return Targets(self.classes[present], labels.astype(np.int32), weights)
 
-    def with_spellings_joined(self, *, trim: bool = False, n_deciding: int | None = None) -> Self:
-        classes, labels = join_spellings(
-            self.classes, self.labels, trim=trim, n_deciding=n_deciding
-        )
+    def with_spellings_joined(self, **how: Any) -> Self:
+        classes, labels = join_spellings(self.classes, self.labels, **how)
         return replace(self, classes=classes, labels=labels)
 
     def require_learnable(self, advice: Callable[[], str | None] = lambda: None) -> None:
@@ -111,16 +123,15 @@ class Targets:
 
 
 def as_weights(column: Any) -> np.ndarray:
-    """Row weights as float64, from numbers or from a file's cells."""
-    values = _as_list(column, "the row weights")
+    """Row weights as float64, from numbers or from a file's cells. A blank is NaN."""
+    values, (least, most) = _as_list(column, "the row weights"), _WEIGHT_RANGE
     weights = np.fromiter(map(_as_number, values), np.float64, len(values))
-    if len(bad := np.flatnonzero(~((weights >= 0) & (weights < np.inf)))):
-        raise TermsieveError(
-            f"The weight of row {bad[0] + 1:,} is {values[bad[0]]!r:.40}. Give each row a number, "
-            "0 or more."
-        )
-    if len(weights) and not weights.any():
-        raise TermsieveError("Every row's weight is zero. Give some a weight above 0.")
+    for row in np.flatnonzero(~((weights == 0) | ((weights >= least) & (weights <= most)))):
+        if not _is_missing(values[row]):
+            raise TermsieveError(
+                f"The weight of row {row + 1:,} is {values[row]!r:.40}. Give each row 0, or a "
+                f"plain number from {least:g} to {most:g}, such as 1.5."
+            )
     return weights
 
 
@@ -138,7 +149,7 @@ def number_values(column: Any, name: str) -> tuple[list[Any], np.ndarray]:
 
 def _as_list(column: Any, name: str) -> list[Any]:
     if (
-        isinstance(column, str)
+        isinstance(column, str | Mapping | set | frozenset)
         or not isinstance(column, Iterable)
         or getattr(column, "ndim", 1) > 1
     ):

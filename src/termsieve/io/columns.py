@@ -2,13 +2,14 @@
 
 import shlex
 import unicodedata
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import pyarrow as pa
 
 from termsieve.core.errors import TermsieveError
+from termsieve.core.options import flag_of
 from termsieve.io.arrow import Batch, table_of
 from termsieve.io.preview import Preview
 
@@ -92,6 +93,7 @@ class Columns:
     carry: tuple[str, ...] = ()
     trained_on: ColumnNames | None = None  # this and `classes` are a model's
     classes: Collection[str] = ()
+    marks: Mapping[str, str] = field(default_factory=dict)  # carried as text, by their options
 
     @property
     def chosen(self) -> list[str]:
@@ -152,7 +154,16 @@ class _Search:
             label = self._label(texts, may_guess=wanted.labelled or guessed or not table.headed)
         if label in texts:
             raise self._refusal(f"cannot have {table.title(label)} as both text and label")
-        return Layout(texts, label, self._carried())
+        for option, place in self._marks.items():
+            if place == label:
+                raise self._refusal(
+                    f"cannot have {table.title(place)} as label and {flag_of(option)}"
+                )
+        return Layout(texts, label, self._marks or self._carried())
+
+    @property
+    def _marks(self) -> dict[str, int]:
+        return {o: self._given(name, "column", o) for o, name in self.wanted.marks.items()}
 
     @property
     def _model_columns(self) -> ColumnNames | None:
@@ -200,10 +211,11 @@ class _Search:
         table, own = self.table, self._model_columns
         named = _named(table.names, own.label) if own and own.label else []
         found = _before_predict(table.names, named) or _usual(table.names, "label")
-        found = [i for i in found if i not in texts]
-        if not found and may_guess and len(table.names) == 2 and len(texts) == 1:
-            other = table.column(1 - texts[0])
-            found = [1 - texts[0]] * (other.recur if table.headed else not other.are_ids)
+        free = [i for i in range(len(table.names)) if i not in (*texts, *self._marks.values())]
+        found = [i for i in found if i in free]
+        if not found and may_guess and len(free) == len(texts) == 1:
+            other = table.column(free[0])
+            found = free * (other.recur if table.headed else not other.are_ids)
         return self._one(found, "label") if found or self.wanted.labelled else None
 
     def _carried(self) -> dict[str, int]:
@@ -215,12 +227,15 @@ class _Search:
             carried[unused(names[i] or str(i + 1), carried)] = i
         return carried
 
-    def _given(self, name: str, role: str) -> int:
+    def _given(self, name: str, role: str, option: str = "carry") -> int:
         names = self.table.names
         numbered = [i for i in range(len(names)) if fold(name) == str(i + 1)]
-        return self._one(_named(names, name) or numbered, role, name)
+        remedy = f"Choose with {flag_of(option)}" if role == "column" else None
+        return self._one(_named(names, name) or numbered, role, name, remedy)
 
-    def _one(self, matches: list[int], role: str, chosen: str | None = None) -> int:
+    def _one(
+        self, matches: list[int], role: str, chosen: str | None = None, remedy: str | None = None
+    ) -> int:
         table = self.table
         if len(matches) == 1:
             return matches[0]
@@ -235,7 +250,7 @@ class _Search:
             trouble = f"has no column of {role}s with a usual name, such as {role!r}"
         else:
             trouble = "has no header"
-        raise self._refusal(trouble, "Choose with --carry" if role == "column" else None)
+        raise self._refusal(trouble, remedy)
 
     def _refusal(self, trouble: str, remedy: str | None = None) -> TermsieveError:
         remedy = remedy or self.wanted.advice(self.table)

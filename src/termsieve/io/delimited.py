@@ -176,7 +176,8 @@ class _Parser:
         for cells in map(self.header.table.column, range(len(self.header.table.names))):
             wordy = any(" " in value for value in cells.values)
             longest = min(max(map(len, cells.values), default=0) + 8, 200)
-            other = rf" ?[^{gap}\n{'' if wordy else ' '}]{{0,{longest}}}"
+            foreign = r"\x{80}-\x{10FFFF}" * all(map(str.isascii, cells.values))
+            other = rf" ?[^{gap}\n{foreign}{'' if wordy else ' '}]{{0,{longest}}}"
             shapes.append(r" ?[-+.\deE]*" if cells.are_numbers else other)
         return shapes
 

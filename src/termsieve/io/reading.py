@@ -3,7 +3,7 @@
 import codecs
 import copy
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from termsieve.core.errors import TermsieveError, require_choice
 from termsieve.io import files
-from termsieve.io.arrow import Batch
+from termsieve.io.arrow import Batch, as_text, table_of
 from termsieve.io.columns import ColumnNames, Columns
 from termsieve.io.decoding import codec_name
 from termsieve.io.formats import READERS, files_of, name_of
@@ -25,8 +25,9 @@ class Corpus:
     """Files, patterns, folders, or standard input as `-`. It can be read any number of times.
 
     With `labelled=None`, labels are read if there are any. Several text columns are joined.
-    `carry` names columns to hand over beside the texts, or is "all". For a model, `trained_on` and
-    `classes` are its own.
+    `carry` names columns to hand over beside the texts, or is "all". `marks` does the same for
+    options that name a column, such as `split_column`. For a model, `trained_on` and `classes` are
+    its own.
     """
 
     def __init__(
@@ -46,18 +47,26 @@ class Corpus:
         carry: str | Sequence[str] | None = None,
         trained_on: ColumnNames | None = None,
         classes: Collection[str] = (),
+        marks: Mapping[str, str] | None = None,
     ) -> None:
         if input_format is not None:
             require_choice("--input-format", input_format, READERS)
         if label_separator is None and labelled is not False and were_kept_whole(classes):
             label_separator = WHOLE
         paths, self.label_separator = files.expand(data), label_separator or None
+        self.marks = marks or {}
         self.name = name_of(paths[0]) + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
         self._request = Request(
             paths[0],
             self.name,
             Columns(
-                labelled, _several(text_column), label_column, _several(carry), trained_on, classes
+                labelled,
+                _several(text_column),
+                label_column,
+                _several(carry),
+                trained_on,
+                classes,
+                self.marks,
             ),
             codec_name(encoding) if encoding else None,
             sheet,
@@ -111,6 +120,11 @@ class Corpus:
                 for batch in reader(request) if before else first:
                     if not len(batch.texts):
                         continue
+                    if self.marks and batch.carried is not None:  # files may differ in their types
+                        cast = (as_text(one.combine_chunks()) for one in batch.carried.columns)
+                        batch = replace(
+                            batch, carried=table_of(dict(zip(self.marks, cast, strict=True)))
+                        )
                     if _shape(batch) != (shape := shape or _shape(batch)):
                         raise TermsieveError(
                             f"{request.name} has {_shape(batch)}, and the files before it have "

@@ -94,7 +94,7 @@ class Request:
                 f"{self.name} has one text a line, and no labels. Give a table with a column of "
                 "labels, or several such files, one for each class."
             )
-        for name in [*columns.chosen, *",".join(columns.carry).split(",")]:
+        for name in [*columns.chosen, *columns.marks.values(), *",".join(columns.carry).split(",")]:
             if name and not name.isdecimal() and name.casefold() not in (*names, "all"):
                 raise TermsieveError(
                     f"{self.name} is no table, and has no column {name!r}. Its parts are called "

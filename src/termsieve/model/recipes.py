@@ -69,9 +69,10 @@ def is_unused(recipe: Recipe, option: str) -> bool:
 
 
 def check_class_weights(recipe: Recipe, targets: Targets) -> None:
+    """As in scikit-learn, a dict that has every class may have other labels too."""
     if isinstance(recipe.class_weight, Mapping):
-        names = list(recipe.class_weight)
-        if -1 in (places := match_labels(targets.classes.tolist(), names)):
+        places = match_labels(targets.classes.tolist(), names := list(recipe.class_weight))
+        if -1 in places and len({*places} - {-1}) < targets.n_classes:
             raise TermsieveError(
                 f"class_weight has {names[places.index(-1)]!r}, which is no class."
             )

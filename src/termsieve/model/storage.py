@@ -96,9 +96,12 @@ def read(file: File) -> dict[str, Any]:
         AttributeError,
         ArithmeticError,
     ) as error:
+        remedy = (
+            "Name the model before the data" if path is file else "Give a binary file at its start"
+        )
         raise TermsieveError(
-            f"{path} is damaged, or is not a termsieve model ({error}). Name the model before the "
-            "data, copy it again, or make a new one with `termsieve train`."
+            f"{path} is damaged, or is not a termsieve model ({error}). {remedy}, copy it again, "
+            "or make a new one with `termsieve train`."
         ) from error
 
 

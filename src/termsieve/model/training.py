@@ -6,7 +6,7 @@ import numpy as np
 
 from termsieve.backends.devices import get_device
 from termsieve.classifiers.registry import announce_engines
-from termsieve.core.options import Recipe
+from termsieve.core.options import SPECS, Recipe
 from termsieve.core.progress import stage
 from termsieve.features.scoring import TermStatistics
 from termsieve.features.selection import select
@@ -49,6 +49,10 @@ def fit_model(dataset: Dataset, recipe: Recipe, *, inplace: bool = False) -> Mod
     if recipe.calibrate:
         blocks = _out_of_fold_scores(dataset, recipe)
         calibration = fit_calibration(blocks, len(dataset.targets), dataset.targets.n_classes)
+    # An encoded corpus has its own text settings, whatever the recipe says.
+    counted = {
+        n: v for n, v in vars(dataset.settings).items() if n in SPECS and isinstance(v, bool)
+    }
     return Model(
         dataset.settings,
         dataset.vocabulary.spell(columns),
@@ -57,7 +61,7 @@ def fit_model(dataset: Dataset, recipe: Recipe, *, inplace: bool = False) -> Mod
         calibration,
         least_known,
         dataset.source.columns(),
-        facts={"texts": dataset.counts.n_docs, "recipe": describe(recipe)},
+        facts={"texts": dataset.counts.n_docs, "recipe": describe(recipe) | counted},
         device=recipe.device,
     )
 

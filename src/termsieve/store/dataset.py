@@ -26,6 +26,7 @@ log = logging.getLogger("termsieve")
 _TERM_BYTES, _TEXT_BYTES = 80, 60  # that stay in memory for each, to tabulate, score and sort
 _TASK_ENTRIES = 1 << 28  # 2 GB of counts, which any GPU holds
 _SAMPLE_TERMS = 500
+_LEAST_TOTAL, _SMALL_MEAN = 0.01, 0.1  # of row weights
 _WITHOUT_SPACES = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
 _IS_TEST = dict.fromkeys(("train", "training", "dev", "val", "valid", "validation"), False)
 _IS_TEST |= dict.fromkeys(("test", "testing"), True)
@@ -36,6 +37,7 @@ class Dataset:
     counts: Csr
     targets: Targets  # every row has a label, and every class a row
     rows: np.ndarray  # each document's position in the source, from 0
+    is_test: np.ndarray  # which documents are marked as test rows, or come from a test set
     vocabulary: Vocabulary
     settings: TextSettings
     device: Device
@@ -44,7 +46,10 @@ class Dataset:
     def take(self, docs: np.ndarray) -> "Dataset":
         """These documents alone. Classes left without one are dropped, and the rest renumbered."""
         counts = self.counts.take(self.device.upload(docs), self.device.xp)
-        return replace(self, counts=counts, targets=self.targets.take(docs), rows=self.rows[docs])
+        rows, is_test = self.rows[docs], self.is_test[docs]
+        return replace(
+            self, counts=counts, targets=self.targets.take(docs), rows=rows, is_test=is_test
+        )
 
     def with_features(self, features: str) -> "Dataset":
         """As if only these of its features had been counted. `lead` cannot be undone."""
@@ -57,24 +62,10 @@ class Dataset:
         """The positions that put these columns in the order of their terms' bytes."""
         return self.vocabulary.spell(columns).order()
 
-    def is_test(self) -> np.ndarray:
-        """Which documents are marked as test rows, or come from a test set."""
-        if (split := self.source.marks("split")) is None:
-            return self.rows >= self.source.n_training
-        names, numbers = number_values(split, "split")
-        found = [str(name).strip().lower() for name in names] + [""] * bool((numbers < 0).any())
-        if odd := [name for name in found if name not in _IS_TEST]:
-            raise TermsieveError(
-                f"A row's split is {odd[0]!r}. Mark each row train, dev or test, or give a sweep a "
-                "column of other values as --group-column."
-            )
-        self.source.require_one_each(numbers, "values in split")
-        return np.array([_IS_TEST[name] for name in found], np.bool_)[numbers[self.rows]]
-
     def without_test_rows(self) -> "Dataset":
-        if not (is_test := self.is_test()).any():
+        if not self.is_test.any():
             return self
-        training = self.take(np.flatnonzero(~is_test))
+        training = self.take(np.flatnonzero(~self.is_test))
         if training.targets.n_classes < 2:
             raise TermsieveError(
                 "The labelled rows for training have fewer than two classes. Check DATA and "
@@ -107,14 +98,17 @@ class Dataset:
 
 
 def count_corpus(source: Source, settings: TextSettings, device: Device) -> Dataset:
-    """Rows with no label, or with a weight of 0, are left out."""
+    """Rows with no label, and training rows with a weight of 0, are left out."""
     settings = source.settle(settings)
     counts, vocabulary, device = source.count(settings, device)
-    targets = source.targets().with_spellings_joined(
-        trim=not source.labels_are_given, n_deciding=source.n_training
-    )
-    rows = np.arange(len(targets))
-    dataset = Dataset(counts, targets, rows, vocabulary, settings, device, source)
+    targets = source.targets()
+    rows, is_test = np.arange(len(targets)), _test_rows(source, targets.labels >= 0)
+    targets = targets.with_spellings_joined(trim=not source.labels_are_given, deciding=~is_test)
+    if targets.weights is not None:
+        trained = (targets.labels >= 0) & ~is_test
+        _check_weights(targets.weights, trained)
+        targets = replace(targets, weights=np.where(trained, targets.weights, 1))
+    dataset = Dataset(counts, targets, rows, is_test, vocabulary, settings, device, source)
     if not (used := (targets.labels >= 0) & (targets.row_weights > 0)).all():
         dataset = dataset.take(rows[used])
     dataset.targets.require_learnable(source.advice)
@@ -125,6 +119,43 @@ def count_corpus(source: Source, settings: TextSettings, device: Device) -> Data
     if not settings.segmented:
         _warn_of_uncut_scripts(dataset)
     return dataset
+
+
+def _test_rows(source: Source, labelled: np.ndarray) -> np.ndarray:
+    """A row with no label needs no mark."""
+    if (split := source.marks("split")) is None:
+        return np.arange(len(source)) >= source.n_training
+    names, numbers = number_values(split, "split")
+    found = [str(name).strip().lower() for name in names] + [""]
+    used = np.unique(source.require_one_each(numbers, "values in split")[labelled])
+    if odd := [found[number] for number in used if found[number] not in _IS_TEST]:
+        raise TermsieveError(
+            f"A row's split is {odd[0]!r}. Mark each row train, dev or test, or give a sweep a "
+            "column of other values as --group-column."
+        )
+    return np.array([_IS_TEST.get(name, False) for name in found])[numbers]
+
+
+def _check_weights(weights: np.ndarray, trained: np.ndarray) -> None:
+    """Only the rows that are trained on need a weight."""
+    if len(blank := np.flatnonzero(np.isnan(weights) & trained)):
+        raise TermsieveError(f"Row {blank[0] + 1:,} has no weight. Give each training row one.")
+    if not len(used := weights[trained]):
+        return
+    if (total := used.sum()) < _LEAST_TOTAL:
+        raise TermsieveError(
+            f"The row weights sum to {f'{total:.3g}' if total else 'zero'}, too little to learn "
+            "from. Scale them so that a typical row has 1."
+        )
+    n_zeros = len(used) - np.count_nonzero(used)
+    mean = total / (len(used) - n_zeros)
+    log.info("Row weights: the mean is %.3g. Rows of weight 0, left out: %s.", mean, f"{n_zeros:,}")
+    if mean < _SMALL_MEAN:
+        log.warning(
+            "The mean row weight is %.2g. A weight counts as that many rows, so small weights "
+            "mean strong regularisation. Scale them so that a typical row has 1.",
+            mean,
+        )
 
 
 def _require_memory(counts: Csr) -> None:

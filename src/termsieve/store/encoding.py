@@ -40,8 +40,8 @@ def open_inputs(data: Data, output: Path, how: dict[str, Any]) -> Inputs:
     if encoded := encoded_among(paths):
         EncodedCorpus(encoded).refuse_texts()
     own = Manifest.read(output).columns if encoded_among([output]) else None
-    corpus, marked = open_corpus(paths, labelled=None, trained_on=own, **how)
-    return [(one.files[0].path, FileSource(one, marked)) for one in corpus.each_file()]
+    corpus = open_corpus(paths, labelled=None, trained_on=own, **how)
+    return [(one.files[0].path, FileSource(one)) for one in corpus.each_file()]
 
 
 def write_corpus(
@@ -78,7 +78,7 @@ def write_corpus(
             weights := _row_weights(inputs, sample_weight, rows.n_read)
         ) is None and writer.manifest.weights is not None:
             raise TermsieveError(
-                f"{folder} has row weights, which would be lost. Give --row-weight-column again, "
+                f"{folder} has row weights, which would be lost. Give the weights again, "
                 "or name another folder."
             )
         columns = inputs[0][1].columns()
@@ -94,9 +94,9 @@ def write_corpus(
 
 def _row_weights(inputs: Inputs, given: Any, n_rows: int) -> np.ndarray | None:
     if given is None:
-        if (first := inputs[0][1].marks("sample_weight")) is None:
+        if inputs[0][1].marks("sample_weight") is None:
             return None
-        given = first + [cell for _, source in inputs[1:] for cell in source.marks("sample_weight")]
+        given = [cell for _, source in inputs for cell in source.marks("sample_weight")]
     if len(weights := as_weights(given)) != n_rows:
         raise TermsieveError(f"There are {n_rows:,} texts but {len(weights):,} row weights.")
     return weights

@@ -34,7 +34,7 @@ def open_files(
     """`how` has the arguments of `Corpus`, and the options of `MARKS`."""
     if not (path := encoded_among(paths := expand(data))):
         return FileSource(
-            *open_corpus(paths, labelled=labelled, trained_on=trained_on, classes=classes, **how)
+            open_corpus(paths, labelled=labelled, trained_on=trained_on, classes=classes, **how)
         )
     if len(paths) > 1:
         raise TermsieveError(
@@ -58,11 +58,14 @@ def open_files(
     return source
 
 
-def open_corpus(paths: list[Path], **how: Any) -> tuple[Corpus, list[str]]:
-    """The corpus with the columns of marks carried along, and their kinds."""
-    marks = {kind: column for kind, option in MARKS.items() if (column := how.pop(option, None))}
-    how.setdefault("carry", list(marks.values()))
-    return Corpus(paths, **how), list(marks)
+def open_corpus(paths: list[Path], **how: Any) -> Corpus:
+    """With the columns that any options of `MARKS` name."""
+    marks = {option: how.pop(option, None) for option in MARKS.values()}
+    if empty := [option for option, name in marks.items() if name == ""]:
+        raise TermsieveError(f"{flag_of(empty[0])} is empty. Name a column, or leave it out.")
+    return Corpus(
+        paths, marks={o: str(name) for o, name in marks.items() if name is not None}, **how
+    )
 
 
 def encoded_among(paths: list[Path]) -> Path | None:

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
@@ -20,7 +20,7 @@ from termsieve.core.options import ReadingOptions, TextOptions, flag_of
 from termsieve.core.progress import stage
 from termsieve.core.targets import Targets, as_weights
 from termsieve.core.texts import Texts
-from termsieve.io.arrow import as_strings, as_text, as_texts, from_arrow, to_numpy
+from termsieve.io.arrow import as_strings, as_texts, from_arrow, to_numpy
 from termsieve.io.columns import ColumnNames, unused
 from termsieve.io.reading import Corpus
 from termsieve.store.cudf_input import column_readers, parquet_reader
@@ -245,25 +245,17 @@ class TextSource(Source):
 
 
 class FileSource(TextSource):
-    """`marked` has the kind of mark in each carried column. Without it, they are for `beside`."""
-
-    def __init__(self, corpus: Corpus, marked: Collection[str] = ()) -> None:
+    def __init__(self, corpus: Corpus) -> None:
         on_gpu = parquet_reader(corpus, self._on_host)
         super().__init__(
             lambda gpu: on_gpu(gpu) if gpu and on_gpu else self._on_host(), corpus.n_bytes
         )
-        self.corpus, self._marked = corpus, list(marked)
+        self.corpus = corpus
         self._carried: list[pa.Table] = []
 
     def _on_host(self) -> Iterator[Part]:
         self._carried = []
-        try:
-            batches = self.corpus.batches()
-        except TermsieveError as error:
-            flags = " and ".join(flag_of(MARKS[kind]) for kind in self._marked)
-            if not flags:
-                raise
-            raise TermsieveError(error.with_flags.replace("--carry", flags)) from None
+        batches = self.corpus.batches()
         with stage(f"Reading {Path(self.corpus.name).name}") as report:
             for batch in batches:
                 if batch.carried is not None:
@@ -271,11 +263,16 @@ class FileSource(TextSource):
                 yield from_arrow(batch.texts), batch.labels
                 report(batch.done)
 
+    def given(self, labels: Any = None, **marks: Any) -> Self:
+        for kind, values in marks.items():
+            if values is not None and MARKS[kind] in self.corpus.marks:
+                raise TermsieveError(f"Give {kind} or {flag_of(MARKS[kind])}, not both.")
+        return super().given(labels, **marks)
+
     def marks(self, kind: str) -> Any:
-        if kind in self._marks or kind not in self._marked:
+        if MARKS[kind] not in self.corpus.marks:
             return super().marks(kind)
-        columns = (table.column(self._marked.index(kind)) for table in self._carried)
-        return [cell for column in columns for cell in as_text(column.combine_chunks()).to_pylist()]
+        return [cell for table in self._carried for cell in table[MARKS[kind]].to_pylist()]
 
     def beside(self, results: pa.Table) -> pa.Table:
         if not self._carried:

@@ -1,17 +1,19 @@
 """A sweep's data: the training rows and any test set, as one source."""
 
+import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from termsieve.backends.devices import Device
 from termsieve.core.errors import TermsieveError
 from termsieve.core.matrices import Csr
-from termsieve.core.options import Design
+from termsieve.core.options import Design, flag_of
 from termsieve.core.targets import Targets
 from termsieve.io.columns import ColumnNames
 from termsieve.io.files import as_paths
-from termsieve.store.encoded import EncodedCorpus
+from termsieve.store.encoded import EncodedCorpus, differences
 from termsieve.store.opening import open_files, open_texts
 from termsieve.store.shards import join_on_disk
 from termsieve.store.sources import MARKS, Part, Source, TextSource
@@ -40,6 +42,8 @@ def open_inputs(
     columns = {option: getattr(design, option) for option in MARKS.values()}
     if labels is None and isinstance(data, EncodedCorpus):
         data = data.path
+    if labels is None and isinstance(design.test, EncodedCorpus):
+        design = replace(design, test=design.test.path)
     test = None
     if paths := as_paths(data):
         if labels is not None or not (design.test is None or as_paths(design.test)):
@@ -121,4 +125,13 @@ class _WithTestSet(TextSource):
         return (self._test if self._data.has_texts else self._data).features_for(default)
 
     def settle(self, settings: TextSettings) -> TextSettings:
-        return (self._test if self._data.has_texts else self._data).settle(settings)
+        """Raw data is counted as an encoded test set was, but is masked whether or not that was."""
+        if not self._data.has_texts:
+            return self._data.settle(settings)
+        settled = replace(self._test.settle(settings), mask=settings.mask)
+        if taken := differences(settled, settings):
+            logging.getLogger("termsieve").info(
+                "Counting the data as the test set was encoded, for: %s.",
+                ", ".join(map(flag_of, taken)),
+            )
+        return settled

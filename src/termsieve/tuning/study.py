@@ -47,7 +47,7 @@ class Study:
         require_few_classes(len(self.classes))
         with self.clock.timing("Splits and class tables"):
             copies = copy_groups(words.moved(dataset.device.download))
-            groups, is_test = self._groups(dataset), dataset.is_test()
+            groups, is_test = self._groups(dataset), dataset.is_test
             self.plan = make_plan(self.labels, copies, groups, is_test, design, recipes[0].seed)
         weights = [targets.weights] * (targets.weights is not None)
         self.digest = digest(
