@@ -6,10 +6,21 @@ import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """The labels of a text in data that may give it several, or none."""
+
+    labels: frozenset[Any] = frozenset()
+    # An empty list may only mean that the text has not been labelled yet. A row of zeros in 0/1
+    # columns says that no label applies, and that alone makes the data multi-label.
+    none_applies: bool = False
 
 
 def label_text(label: Any) -> str:
