@@ -4,14 +4,12 @@
 extern "C" __global__ void score_terms(const i64* indptr, const int* classes, const int* docs,
                                        const double* counts, const double* squares,
                                        const i64* doc_freq, const double* total_counts, i64 n_terms,
-                                       const i64* class_sizes, const double* class_weights,
-                                       int n_classes, double* scores) {
+                                       i64 n_docs, const i64* class_sizes,
+                                       const double* class_weights, int n_classes, double* scores) {
   i64 term = thread_index();
   if (term >= n_terms) return;
   i64 cell = indptr[term], end = indptr[term + 1];
   double df = doc_freq[term], S = total_counts[term], cf = end - cell;
-  double n_docs = 0;
-  for (int c = 0; c < n_classes; c++) n_docs += class_sizes[c];
   double score = 0, best = df > 0 ? -infinity() : 0;
   for (int c = 0; c < n_classes && df > 0; c++) {
     double A = 0, T = 0, Q = 0;

@@ -12,6 +12,7 @@ from termsieve.classifiers import svm
 from termsieve.core import memory
 from termsieve.core.matrices import Weighting
 from termsieve.core.options import parse_size
+from termsieve.core.targets import Targets
 from termsieve.data.sample import TEST
 from termsieve.store.opening import open_texts
 from termsieve.text.settings import TextSettings
@@ -140,7 +141,7 @@ def test_the_svm_on_runs_of_short_rows_sorted_by_class(monkeypatch):
     matrix, labels = random_counts(20_000, 2000, 4, length=12)
     cpu, order = get_device("cpu"), np.argsort(labels, kind="stable")
     weights = cpu.weigh(counts_from(matrix[order], cpu), Weighting(np.ones(2000)))
-    problem = weights, labels[order], np.arange(4, dtype=np.int32), np.ones((4, 2)), 0
+    problem = weights, Targets.of(labels[order]), np.arange(4, dtype=np.int32), np.ones((4, 2)), 0
     expected, _ = svm.fit_svm(*problem)
     monkeypatch.setattr(svm, "_MANY_ROWS", 1000)
     found, converged = svm.fit_svm(*problem)

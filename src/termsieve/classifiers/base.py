@@ -23,12 +23,16 @@ if TYPE_CHECKING:
     from termsieve.backends.gpu.estimators import Cuml
 
 Scoring = Callable[[Csr], np.ndarray]  # weights on the device -> float64 [document, class]
+# Weights and n -> each document's n best classes (int32) and their scores, best first.
+Ranking = Callable[[Csr, int], tuple[np.ndarray, np.ndarray]]
+
+_BLOCK_SCORES = 1 << 21
 
 
 @dataclass(frozen=True)
 class Problem:
     matrix: Csr  # float32 weights, on the device
-    targets: Targets  # every row has a label, and every class a row
+    targets: Targets  # every row is labelled, and every class has a row
     options: ClassifierOptions
     device: Device
 
@@ -64,7 +68,15 @@ class Problem:
             weights = device.upload(self.targets.weights.astype(np.float32))
             by_entry = device.xp.repeat(weights, device.xp.diff(matrix.indptr))
             matrix = replace(matrix, data=device.xp.multiply(by_entry, matrix.data, out=by_entry))
-        return device.download(device.class_sums(matrix, self.labels, self.n_classes))
+        rows, classes = self.targets.pairs
+        if self.targets.multi_label:
+            matrix = matrix.take(device.upload(rows), device.xp)
+        return device.download(device.class_sums(matrix, classes, self.n_classes))
+
+    def all_rows_as_one(self) -> "Problem":
+        """With a single class, whose sums are those of the whole matrix."""
+        labels = np.zeros(len(self.targets), np.int32)
+        return replace(self, targets=Targets(np.zeros(1), labels, self.targets.weights))
 
 
 class Classifier(ABC):
@@ -74,9 +86,32 @@ class Classifier(ABC):
     def on(self, device: Device) -> Scoring:
         """The function that scores documents there. The highest score wins."""
 
+    def best_on(self, device: Device, offsets: np.ndarray) -> Ranking:
+        """The function that gives each document's best classes, by their scores plus `offsets`."""
+        score, step = self.on(device), max(1, _BLOCK_SCORES // len(offsets))
+
+        def rank(matrix: Csr, n: int) -> tuple[np.ndarray, np.ndarray]:
+            starts = range(0, max(matrix.n_docs, 1), step)
+            blocks = (matrix.rows(start, min(start + step, matrix.n_docs)) for start in starts)
+            ranked = [best_columns(score(block) + offsets, n) for block in blocks]
+            classes, scores = map(np.concatenate, zip(*ranked, strict=True))
+            return classes, scores
+
+        return rank
+
     @abstractmethod
     def check(self, n_inputs: int, n_classes: int) -> None:
         """Raise ValueError unless the arrays fit each other, and every index is in range."""
+
+
+def best_columns(scores: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns of each row's `n` highest values, and those values, highest first."""
+    if n < scores.shape[1]:
+        columns = np.sort(np.argpartition(-scores, n - 1, axis=1)[:, :n])
+        order, best = best_columns(np.take_along_axis(scores, columns, 1), n)
+        return np.take_along_axis(columns, order, 1).astype(np.int32), best
+    columns = np.argsort(-scores, axis=1, kind="stable")
+    return columns.astype(np.int32), np.take_along_axis(scores, columns, 1)
 
 
 def rescale(matrix: Csr, device: Device, *, local: int = TF_COUNT, unit_rows: bool = True) -> Csr:

@@ -16,7 +16,6 @@ from termsieve.backends.cpu.jit.simd import (
     LANES,
     above,
     any_lane,
-    equal,
     greatest,
     least,
     load,
@@ -27,6 +26,7 @@ from termsieve.backends.cpu.rows import aligned_panel, row_add, row_dot
 from termsieve.classifiers.base import Linear, Problem
 from termsieve.core import memory
 from termsieve.core.matrices import TF_COUNT, Csr, Weighting
+from termsieve.core.targets import Targets
 from termsieve.core.threads import thread_map
 
 
@@ -36,7 +36,7 @@ def one_against_rest(problem: Problem, balance: float = 1.0) -> tuple[np.ndarray
     The class weights are raised to the power `balance`.
     """
     weights = problem.class_weights**balance
-    if problem.n_classes == 2:
+    if problem.n_classes == 2 and not problem.targets.multi_label:
         return np.array([1], np.int32), problem.options.C * weights[None]
     costs = np.column_stack([np.ones_like(weights), weights])
     return np.arange(problem.n_classes, dtype=np.int32), problem.options.C * costs
@@ -51,9 +51,7 @@ def solve(problem: Problem, matrix: Csr, targets: np.ndarray, costs: np.ndarray)
     solver = fit_svm
     if problem.device.name == "gpu":
         from termsieve.classifiers.svm_gpu import fit_svm as solver
-    coefficients, converged = solver(
-        matrix, problem.labels, targets, costs, problem.options.seed, problem.targets.weights
-    )
+    coefficients, converged = solver(matrix, problem.targets, targets, costs, problem.options.seed)
     if not converged:
         logging.getLogger("termsieve").warning(
             "The SVM stopped before it had converged. Use --norm l2, or a smaller --C."
@@ -74,6 +72,10 @@ def fit_nbsvm(problem: Problem) -> Linear:
     sums = problem.class_sums(problem.matrix)
     np.maximum(sums, 0, out=sums)
     total, smoothing = sums.sum(axis=0), _SMOOTHING * problem.options.smoothing
+    if problem.targets.multi_label:
+        total = np.maximum(
+            problem.all_rows_as_one().class_sums(problem.matrix)[0], sums.max(axis=0)
+        )
 
     def fit_one(at: int) -> np.ndarray:
         inside = sums[targets[at]]
@@ -99,7 +101,7 @@ _AHEAD = 8  # rows; a short one takes less time than a cache miss
 _MANY_ROWS = 1 << 19  # beyond this, a jump to a random row costs far more than the work on it
 _RUN_ENTRIES, _WINDOW_RUNS = 512, 128
 # The rows of a panel's state. The last two are the range of the last sweep's projected gradient.
-_TARGET, _MARGIN, _RIDGE, _LOWEST, _HIGHEST = 0, 1, 2, 4, 5
+_MARGIN, _RIDGE, _LOWEST, _HIGHEST = 0, 1, 3, 4
 
 
 @loop
@@ -113,14 +115,17 @@ def _squared_norms(indptr: Array, data: Array, out: Array) -> None:
 
 @loop
 def _sweep(
-    data: tuple[Array, ...], state: Array, active: Array, alphas: Array, panel: Array
+    data: tuple[Array, ...], has: Array, state: Array, active: Array, alphas: Array, panel: Array
 ) -> int:
-    """Visit the active rows once, move those that stay active to the front, and count them."""
+    """Visit the active rows once, move those that stay active to the front, and count them.
+
+    `has` is 1 where a row's label, or set of labels, has the class of a lane.
+    """
     indptr, indices, values, labels, norms, inverse_weights = data
-    targets, margin = load(state, _TARGET), load(state, _MARGIN)
+    margin = load(state, _MARGIN)
     ridge_outside, ridge_inside = load(state, _RIDGE), load(state, _RIDGE + 1)
     bar, intercepts = load(state, _HIGHEST), load(panel, len(panel) - 1)
-    lowest = highest = targets * 0
+    lowest = highest = margin * 0
     n_active, last = 0, len(active) - 1
     for k in range(len(active)):
         far, near = u64(active[min(k + 2 * _AHEAD, last)]), u64(active[min(k + _AHEAD, last)])
@@ -133,7 +138,7 @@ def _sweep(
             prefetch(values, at)
         row = u64(active[k])
         start, stop = indptr[row], indptr[row + u64(1)]
-        inside, alpha = equal(targets, labels[row]), load(alphas, row)
+        inside, alpha = load(has, labels[row]), load(alphas, row)
         sign, ridge = inside * 2 - 1, inside * ridge_inside + (1 - inside) * ridge_outside
         if len(inverse_weights):
             ridge = ridge * inverse_weights[row]
@@ -171,12 +176,13 @@ def _shuffle(active: Array, run: int, random: np.random.Generator) -> None:
 
 
 def _fit_panel(
-    data: tuple[Array, ...], n_terms: int, targets: Array, costs: Array, seed: int
+    data: tuple[Array, ...], n_terms: int, inside: Array, costs: Array, seed: int
 ) -> tuple[Array, bool]:
-    n_docs, width = len(data[0]) - 1, len(targets)
+    n_docs, width = len(data[0]) - 1, len(costs)
     panel, alphas = aligned_panel(n_terms + 1), memory.zeros((n_docs, LANES), np.float32)
     state, random = np.ones((_HIGHEST + 1, LANES), np.float32), np.random.default_rng(seed)
-    state[_TARGET, :width], state[_RIDGE : _RIDGE + 2, :width] = targets, 0.5 / costs.T
+    has = aligned_panel(len(inside))
+    has[:, :width], state[_RIDGE : _RIDGE + 2, :width] = inside, 0.5 / costs.T
     state[_MARGIN, width:] = -1e9  # every row clears this, so a spare lane stays idle
     state[_HIGHEST] = np.inf
     active, visits = np.arange(n_docs), 0
@@ -184,7 +190,7 @@ def _fit_panel(
     while visits < MAX_PASSES * n_docs:
         _shuffle(active, run, random)
         n_visited = len(active)
-        active = active[: _sweep(data, state, active, alphas, panel)]
+        active = active[: _sweep(data, has, state, active, alphas, panel)]
         visits += max(n_visited, n_docs // 20)
         if (state[_HIGHEST] - state[_LOWEST]).max() <= TOLERANCE:
             if n_visited == n_docs:
@@ -194,26 +200,23 @@ def _fit_panel(
 
 
 def fit_svm(
-    matrix: Csr,
-    labels: Array,
-    targets: Array,
-    costs: Array,
-    seed: int,
-    row_weights: Array | None = None,
+    matrix: Csr, targets: Targets, classes: Array, costs: Array, seed: int
 ) -> tuple[Array, bool]:
-    """An SVM for each class in `targets` against the rest, and whether all converged.
+    """An SVM for each of `classes` against the rest, and whether all converged.
 
-    `costs` is [target, (C for the rest, C for the class)], and is multiplied by any `row_weights`.
+    `costs` is [class, (C for the rest, C for the class)], and is multiplied by any row weights.
     """
+    labels, row_weights = targets.labels, targets.weights
     norms = memory.empty(matrix.n_docs, np.float64)
     _squared_norms(matrix.indptr, matrix.data, norms)
     inverse_weights = np.empty(0) if row_weights is None else 1 / np.maximum(row_weights, 1e-30)
     data = matrix.indptr, matrix.indices, matrix.data, labels, norms, inverse_weights
-    panels = np.array_split(np.arange(len(targets)), -(-len(targets) // LANES))
+    panels = np.array_split(np.arange(len(classes)), -(-len(classes) // LANES))
     fits = thread_map(
-        lambda p: _fit_panel(data, matrix.n_terms, targets[p], costs[p], seed), panels
+        lambda p: _fit_panel(data, matrix.n_terms, targets.inside(classes[p]), costs[p], seed),
+        panels,
     )
-    coefficients, converged = memory.empty((matrix.n_terms + 1, len(targets)), np.float32), True
+    coefficients, converged = memory.empty((matrix.n_terms + 1, len(classes)), np.float32), True
     for panel, (fitted, settled) in zip(panels, fits, strict=True):
         coefficients[:, panel[0] : panel[-1] + 1] = fitted
         converged &= settled

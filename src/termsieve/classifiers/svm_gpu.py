@@ -13,6 +13,7 @@ import numpy as np
 from termsieve.backends.gpu.launch import free_bytes
 from termsieve.backends.gpu.rows import largest_value, multiply, sum_weighted
 from termsieve.core.matrices import Array, Csr
+from termsieve.core.targets import Targets
 
 # The objective's curvature is at least 1, so |gradient| / |w| bounds the relative error of w.
 TOLERANCE = 0.02
@@ -23,23 +24,19 @@ _CELL_BYTES = 160  # the dense arrays alive at once, with a margin
 
 
 def fit_svm(
-    matrix: Csr,
-    labels: np.ndarray,
-    targets: np.ndarray,
-    costs: np.ndarray,
-    seed: int,
-    row_weights: np.ndarray | None = None,
+    matrix: Csr, targets: Targets, classes: np.ndarray, costs: np.ndarray, seed: int
 ) -> tuple[np.ndarray, bool]:
     ones = cp.ones((matrix.n_terms + 1, 1), np.float32)
     squared_norms = multiply(replace(matrix, data=matrix.data * matrix.data), ones).ravel()
     step = max(1, free_bytes() // (_CELL_BYTES * (matrix.n_docs + matrix.n_terms)))
-    device_labels, blocks, converged = cp.asarray(labels), [], True
-    for first in range(0, len(targets), step):
-        inside = device_labels == cp.asarray(targets[first : first + step, None])
+    device_labels, blocks, converged = cp.asarray(targets.labels), [], True
+    for first in range(0, len(classes), step):
+        has = np.ascontiguousarray(targets.inside(classes[first : first + step]).T)
+        inside = cp.take(cp.asarray(has), device_labels, axis=1)
         pair = cp.asarray(costs[first : first + step])
         cost = cp.where(inside, pair[:, 1:], pair[:, :1])
-        if row_weights is not None:
-            cost *= cp.asarray(row_weights)
+        if targets.weights is not None:
+            cost *= cp.asarray(targets.weights)
         weights, settled = _newton(matrix, squared_norms, cp.where(inside, 1.0, -1.0), cost)
         blocks.append(weights.astype(np.float32).get())
         converged &= settled

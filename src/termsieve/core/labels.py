@@ -66,9 +66,13 @@ _TYPES: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "time": (dt.time.isoformat, dt.time.fromisoformat),
     "datetime": (dt.datetime.isoformat, dt.datetime.fromisoformat),
     "timedelta": (lambda x: [x.days, x.seconds, x.microseconds], lambda x: dt.timedelta(*x)),
+    "LabelSet": (
+        lambda x: [list(map(to_json, sorted(x.labels))), x.none_applies],
+        lambda x: LabelSet(frozenset(map(from_json, x[0])), bool(x[1])),
+    ),
     "Interval": (lambda x: [to_json(x.left), to_json(x.right), x.closed, str(x)], _interval),
 }
-_HOMES = ("builtins", "datetime", "decimal", "pandas")  # of those types
+_HOMES = ("builtins", "datetime", "decimal", "pandas", __name__)  # of those types
 
 
 def to_json(label: Any) -> Any:
@@ -99,18 +103,17 @@ _N_SHOWN = 5
 
 
 def join_spellings(
-    classes: np.ndarray, numbers: np.ndarray, *, trim: bool = False, deciding: Any = slice(None)
+    classes: np.ndarray, counts: np.ndarray, *, trim: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes and each text's number, with one class for the spellings of one label.
+    """Sorted classes with one for the spellings of a label, and each given class's place there.
 
-    With `trim`, a name loses the spaces round it even if no text has it without them. Only the
-    `deciding` texts have a say in which spelling is kept.
+    `counts` has their numbers of texts. With `trim`, a name loses the spaces round it even if no
+    text has it without them.
     """
-    names = classes.tolist()
+    names, numbers = classes.tolist(), np.arange(len(classes))
     if not all(isinstance(name, str) for name in names):
         return classes, numbers
-    counts = np.bincount(numbers[deciding] + 1, minlength=len(names) + 1)[1:].tolist()
-    sizes = dict(zip(names, counts, strict=True))
+    sizes = dict(zip(names, counts.tolist(), strict=True))
 
     def size(spellings: list[str]) -> int:
         return sum(map(sizes.__getitem__, spellings))
@@ -144,8 +147,7 @@ def join_spellings(
     joins = [f"{name!r} as {name_of[name]!r} ({sizes[name]:,})" for name in changed]
     log.warning("Joined the spellings of labels, reading %s.", _some(joins))
     place = {name: i for i, name in enumerate(sorted(set(name_of.values())))}
-    renumbered = np.array([*(place[name_of[name]] for name in names), -1], np.int32)
-    return as_classes(list(place)), renumbered[numbers]
+    return as_classes(list(place)), np.array([place[name_of[name]] for name in names])
 
 
 def match_labels(known: list[Any], found: list[Any]) -> list[int]:

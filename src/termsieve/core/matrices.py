@@ -78,6 +78,7 @@ class ClassTables(_Arrays):
     doc_freq: Array  # int64, by term
     total_counts: Array  # float64, by term
     class_sizes: Array  # int64, by class
+    n_docs: int  # this and the totals by term are no sums over classes if a row has several labels
 
     @property
     def n_terms(self) -> int:
@@ -92,7 +93,8 @@ class ClassTables(_Arrays):
         by_cell = (self.classes, self.docs, self.counts, self.squares)
         indptr, classes, docs, counts, squares = _take_rows(self.indptr, by_cell, terms, xp)
         by_term = self.doc_freq[terms], self.total_counts[terms]
-        return ClassTables(indptr, classes, docs, counts, squares, *by_term, self.class_sizes)
+        sizes = self.class_sizes, self.n_docs
+        return ClassTables(indptr, classes, docs, counts, squares, *by_term, *sizes)
 
 
 # The local factors, which turn a count into the first half of a weight.

@@ -17,7 +17,7 @@ from termsieve.core.matrices import ClassTables, Csr
 from termsieve.core.options import SCORERS, SelectionOptions
 from termsieve.core.targets import Targets
 from termsieve.features.scorers import FORMULAS, TF_XGB, tfidf
-from termsieve.store.dataset import Dataset
+from termsieve.store.dataset import Dataset, tabulate
 
 Order = Callable[[np.ndarray], np.ndarray]
 
@@ -44,19 +44,14 @@ class TermStatistics:
     def of_counts(cls, counts: Csr, targets: Targets | None, device: Device) -> Self:
         """With no targets, all documents are of one class."""
         targets = Targets.of(np.zeros(counts.n_docs, np.int32)) if targets is None else targets
-        return cls(
-            counts,
-            targets,
-            device.tabulate(counts, targets.labels, max(targets.n_classes, 1)),
-            device,
-        )
+        return cls(counts, targets, tabulate(counts, targets, device), device)
 
     @classmethod
     def of_matrix(cls, X: Any, y: Any, device: Device) -> Self:
         """From a caller's own matrix of counts, and a label for each of its rows."""
         from termsieve.backends.sparse import counts_from  # which imports SciPy
 
-        counts, targets = counts_from(X, device), Targets.of(y).with_spellings_joined()
+        counts, targets = counts_from(X, device), Targets.of(y).with_spellings_joined().simplified()
         if len(targets) != counts.n_docs:
             raise TermsieveError(
                 f"X has {counts.n_docs:,} rows, but y has {len(targets):,} labels."
@@ -107,7 +102,7 @@ class Scorer:
         With round-robin, that is the best of its classes.
         """
         sizes = device.download(tables.class_sizes)
-        weights = {"sum": np.ones(len(sizes)), "weighted": sizes / sizes.sum()}.get(self.combine)
+        weights = {"sum": np.ones(len(sizes)), "weighted": sizes / tables.n_docs}.get(self.combine)
         scores = device.download(device.score(tables, self.formula, weights))
         if n_faulty := np.isnan(scores).sum():
             raise TermsieveError(

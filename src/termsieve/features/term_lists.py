@@ -64,7 +64,13 @@ def _table(dataset: Dataset, statistics: TermStatistics, pairs: Pairs) -> pa.Tab
         "term": terms.to_arrow(),
         "score": from_numpy(pairs.scores),
         "class": label_column(dataset.targets.classes, pairs.classes),
-        **dict(zip("ABCD", map(from_numpy, (a, b, c, sizes.sum() - a - b - c)), strict=True)),
+        **dict(
+            zip(
+                "ABCD",
+                map(from_numpy, (a, b, c, statistics.tables.n_docs - a - b - c)),
+                strict=True,
+            )
+        ),
     }
     if dataset.settings.feature_mask.bit_count() > 1:
         columns["feature"] = strings(terms.feature_names())

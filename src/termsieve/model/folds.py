@@ -79,13 +79,10 @@ def _digests(counts: Csr) -> np.ndarray:
 
 def five_folds(dataset: Dataset, seed: int) -> list[Split]:
     """Those of them that leave two classes to train on."""
-    labels, groups = (
-        dataset.targets.labels,
-        copy_groups(dataset.counts.moved(dataset.device.download)),
-    )
-    fold_of = stratified_folds(labels, groups, 5, seed)
+    targets, groups = dataset.targets, copy_groups(dataset.counts.moved(dataset.device.download))
+    fold_of = stratified_folds(targets.strata, groups, 5, seed)
     splits = (
         Split(str(fold + 1), np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
         for fold in np.unique(fold_of)
     )
-    return [split for split in splits if len(np.unique(labels[split.train])) > 1]
+    return [split for split in splits if len(targets.classes_in(split.train)) > 1]

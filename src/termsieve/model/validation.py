@@ -21,7 +21,7 @@ from termsieve.model.folds import Split
 from termsieve.model.predictions import Predictions
 from termsieve.model.predictor import Head, HeadOnDevice, rows_per_block
 from termsieve.model.recipes import require_memory
-from termsieve.store.dataset import Dataset
+from termsieve.store.dataset import Dataset, tabulate
 
 _SUBTRACTING_BYTES = 64  # for a filled cell of the tables, none of which can be mapped from disk
 
@@ -38,20 +38,20 @@ class Fold:
     @classmethod
     def of(cls, dataset: Dataset, split: Split, total: ClassTables | None = None) -> "Fold":
         """`total` is the whole dataset's tables, from which the fold's are quicker to find."""
-        device, labels, train = dataset.device, dataset.targets.labels, dataset.take(split.train)
+        device, targets, train = dataset.device, dataset.targets, dataset.take(split.train)
         if total and (device.name == "gpu" or memory.fits(len(total.docs) * _SUBTRACTING_BYTES)):
-            others = labels.copy()
+            others = targets.labels.copy()
             others[split.train] = -1
-            left_out = device.tabulate(dataset.counts, others, total.n_classes)
+            left_out = tabulate(dataset.counts, replace(targets, labels=others), device)
             tables = subtract(total, left_out, device.xp)
         else:
-            tables = device.tabulate(train.counts, train.targets.labels, train.targets.n_classes)
+            tables = tabulate(train.counts, train.targets, device)
         return cls(
             train,
             TermStatistics.of(train, tables),
             dataset.counts.take(device.upload(split.held), device.xp),
-            labels[split.held],
-            np.unique(labels[split.train]),
+            targets.labels[split.held],
+            targets.classes_in(split.train),
             dataset.rows[split.held],
         )
 
@@ -132,6 +132,7 @@ def subtract(total: ClassTables, part: ClassTables, xp: Any = np) -> ClassTables
         doc_freq=total.doc_freq - part.doc_freq,
         total_counts=total.total_counts - part.total_counts,
         class_sizes=sizes[sizes > 0],
+        n_docs=total.n_docs - part.n_docs,
     )
 
 

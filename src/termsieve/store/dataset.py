@@ -35,7 +35,7 @@ _IS_TEST |= dict.fromkeys(("test", "testing"), True)
 @dataclass(frozen=True)
 class Dataset:
     counts: Csr
-    targets: Targets  # every row has a label, and every class a row
+    targets: Targets  # every row is labelled, and every class has a row
     rows: np.ndarray  # each document's position in the source, from 0
     is_test: np.ndarray  # which documents are marked as test rows, or come from a test set
     vocabulary: Vocabulary
@@ -75,14 +75,18 @@ class Dataset:
 
     def tabulate(self) -> ClassTables:
         """On a cluster, each worker maps a run of an encoded corpus, and the tables add up."""
-        n_classes, workers = self.targets.n_classes, cluster.current()
+        workers = cluster.current()
         if not (workers and isinstance(self.source, EncodedSource)):
-            return self.device.tabulate(self.counts, self.targets.labels, n_classes)
+            return tabulate(self.counts, self.targets, self.device)
         whole, labels = self.source.whole, np.full(len(self.source), -1, np.int32)
         labels[self.rows] = self.targets.labels
         size = min(len(whole.stored.indices) // workers.n_workers + 1, _TASK_ENTRIES)
         tasks = ((rows, labels[rows.start : rows.stop]) for rows in whole.split(size, len(labels)))
-        how = self.settings, self.device.name, n_classes
+        how = (
+            self.settings,
+            self.device.name,
+            replace(self.targets, labels=labels[:0], weights=None),
+        )
         parts = workers.map(_tabulate, lambda: how, tasks, ordered=False)
         return reduce(add, parts).moved(self.device.upload)
 
@@ -97,13 +101,30 @@ class Dataset:
         return partial(_arrive, replace(self, **left), self.device.name)
 
 
+def tabulate(counts: Csr, targets: Targets, device: Device) -> ClassTables:
+    """The class tables of the labelled rows.
+
+    A row with several labels counts for each of them, and once in the totals. So each label's
+    table is that label against all other rows.
+    """
+    if not targets.multi_label:
+        return device.tabulate(counts, targets.labels, max(targets.n_classes, 1))
+    rows, classes = targets.pairs
+    totals = device.tabulate(counts, np.minimum(targets.labels, 0), 1)
+    cells = device.tabulate(counts.take(device.upload(rows), device.xp), classes, targets.n_classes)
+    return replace(
+        cells, doc_freq=totals.doc_freq, total_counts=totals.total_counts, n_docs=totals.n_docs
+    )
+
+
 def count_corpus(source: Source, settings: TextSettings, device: Device) -> Dataset:
     """Rows with no label, and training rows with a weight of 0, are left out."""
     settings = source.settle(settings)
     counts, vocabulary, device = source.count(settings, device)
-    targets = source.targets()
+    targets = source.targets().simplified()
     rows, is_test = np.arange(len(targets)), _test_rows(source, targets.labels >= 0)
     targets = targets.with_spellings_joined(trim=not source.labels_are_given, deciding=~is_test)
+    targets = targets.simplified()  # two labels of a row may have been spellings of one
     if targets.weights is not None:
         trained = (targets.labels >= 0) & ~is_test
         _check_weights(targets.weights, trained)
@@ -194,12 +215,11 @@ def report_rows(affected: np.ndarray, trouble: str) -> None:
         )
 
 
-def _tabulate(how: tuple[TextSettings, str, int], task: tuple[Rows, np.ndarray]) -> ClassTables:
-    (settings, name, n_classes), (rows, labels) = how, task
+def _tabulate(how: tuple[TextSettings, str, Targets], task: tuple[Rows, np.ndarray]) -> ClassTables:
+    (settings, name, targets), (rows, labels) = how, task
     device = get_device(name)
-    return device.tabulate(rows.counts_for(settings, device), labels, n_classes).moved(
-        device.download
-    )
+    counts = rows.counts_for(settings, device)
+    return tabulate(counts, replace(targets, labels=labels), device).moved(device.download)
 
 
 def _arrive(dataset: Dataset, name: str) -> Dataset:

@@ -42,11 +42,12 @@ def score(tables: ClassTables, formula: Formula, weights: Array | None) -> Array
             df=lambda: df[members, None],
             S=lambda: total[members, None],
             cf=lambda: cf[members, None],
-            N=tables.class_sizes.sum,
+            N=lambda: tables.n_docs,
             J=lambda: tables.n_classes,
         )
         filled = score_cells(tables, formula, terms)
         _combine(indptr, tables.classes, filled, empty, groups, class_weights, out[terms])
+        out[terms][df == 0] = 0
 
     list(thread_map(score_block, range(0, tables.n_terms, step)))
     return out
@@ -67,7 +68,7 @@ def score_cells(tables: ClassTables, formula: Formula, terms: slice | None = Non
         df=lambda: np.repeat(tables.doc_freq[terms].astype(np.float64), cf),
         S=lambda: np.repeat(tables.total_counts[terms], cf),
         cf=lambda: np.repeat(cf, cf),
-        N=tables.class_sizes.sum,
+        N=lambda: tables.n_docs,
         J=lambda: tables.n_classes,
     )
 
@@ -123,9 +124,6 @@ def _combine(
 ) -> None:
     for term in range(len(out)):
         row, cell, end = empty[groups[term]], indptr[term], indptr[term + 1]
-        out[term] = 0.0
-        if cell == end:
-            continue
         score, best = 0.0, -np.inf
         for c in range(len(row)):
             value = row[c]

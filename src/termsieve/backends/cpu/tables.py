@@ -1,5 +1,7 @@
 """Counts and labels to class tables. Nothing here is as large as terms times classes."""
 
+from typing import Any
+
 import numpy as np
 from numpy import ndarray as Array
 
@@ -46,7 +48,8 @@ def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
     del found, places, parts, terms, ranks  # they are as large as the tables
     doc_freq, totals = np.zeros(counts.n_terms, np.int64), np.zeros(counts.n_terms)
     _sum_by_term(indptr, docs, sums, doc_freq, totals)
-    return ClassTables(indptr, classes, docs, sums, squares, doc_freq, totals, np.diff(bounds))
+    sizes = np.diff(bounds), int(bounds[-1] - bounds[0])
+    return ClassTables(indptr, classes, docs, sums, squares, doc_freq, totals, *sizes)
 
 
 @loop
@@ -121,11 +124,9 @@ def add(one: ClassTables, other: ClassTables) -> ClassTables:
     _merge(first, second, (indptr, *(np.empty(0, kind) for kind in _CELL_TYPES)))
     out = (indptr, *(memory.zeros(indptr[-1], kind) for kind in _CELL_TYPES))
     _merge(first, second, out)
-    totals = (
-        getattr(one, name) + getattr(other, name)
-        for name in ("doc_freq", "total_counts", "class_sizes")
-    )
-    return ClassTables(*out, *totals)
+    names = "doc_freq", "total_counts", "class_sizes", "n_docs"
+    fields: tuple[Any, ...] = (*out, *(getattr(one, name) + getattr(other, name) for name in names))
+    return ClassTables(*fields)
 
 
 @loop

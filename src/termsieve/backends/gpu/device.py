@@ -30,8 +30,9 @@ def tabulate(counts: Csr, labels: np.ndarray, n_classes: int) -> ClassTables:
     indptr = offsets_of(n_cells, cp)
     doc_freq, totals = cp.empty(n_terms, np.int64), cp.empty(n_terms, np.float64)
     launch("sum_classes", n_terms, indptr, docs, sums, n_terms, doc_freq, totals)
-    class_sizes = cp.asarray(np.bincount(labels + 1, minlength=n_classes + 1)[1:])
-    return ClassTables(indptr, classes, docs, sums, squares, doc_freq, totals, class_sizes)
+    class_sizes = np.bincount(labels + 1, minlength=n_classes + 1)[1:]
+    sizes = cp.asarray(class_sizes), int(class_sizes.sum())
+    return ClassTables(indptr, classes, docs, sums, squares, doc_freq, totals, *sizes)
 
 
 def _tabulate_block(
@@ -50,7 +51,7 @@ def _tabulate_block(
 def score(tables: ClassTables, formula: Formula, weights: np.ndarray | None) -> Array:
     out = cp.empty(tables.n_terms, np.float64)
     cells = tables.indptr, tables.classes, tables.docs, tables.counts, tables.squares
-    terms = tables.doc_freq, tables.total_counts, tables.n_terms
+    terms = tables.doc_freq, tables.total_counts, tables.n_terms, tables.n_docs
     classes = tables.class_sizes, None if weights is None else cp.asarray(weights), tables.n_classes
     compiled(formula_source(formula)).launch("score_terms", len(out), *cells, *terms, *classes, out)
     return out
