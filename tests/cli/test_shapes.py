@@ -156,8 +156,7 @@ def test_a_file_with_a_stray_byte_is_named(train, cli):
     "words",
     ["doccano_hash.csv", "doccano_multi.jsonl", "labelstudio_min.json --label-column topic"],
 )
-def test_several_labels_a_text_are_refused_or_kept_whole(train, cli, words):
-    assert "--label-separator none" in refusal(train, words)
+def test_several_labels_a_text_may_be_kept_whole(train, cli, words):
     n_texts, classes = train(f"{words} --label-separator none")
     assert n_texts == 42 and len(classes) > 3
     figures = json.loads(cli("evaluate", "m", words.split()[0], "--json").out)

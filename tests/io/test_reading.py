@@ -219,7 +219,6 @@ def test_json_values_stay_as_typed(save):
         ("a.csv", "", "is empty"),
         ("a.csv", "label\n" + "good\nbad\n" * 10, "has one column"),
         ("a.tsv", "good\tnice\nbad\tawful\n", "has no header. No column looks like labels"),
-        ("a.txt", "__label__a x\n__label__a __label__b y\n", "row 2: .* is several labels"),
         ("a.jsonl", JSONL + "{oops}\n", "line 4: bad JSON"),
         ("a.jsonl", JSONL + "null\n", "line 4: not a JSON object"),
         ("a.jsonl", '{"label": {"a": 1}, "text": "b"}\n', "line 1: 'label' holds an object"),

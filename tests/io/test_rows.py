@@ -214,8 +214,7 @@ def test_deeply_nested_json_is_carried(tmp_path):
 @pytest.mark.parametrize(
     "labels",
     [["a", "b", f"a{gap}b"] for gap in ("|", ", ", "#", "；", " ", "/")]
-    + [["4", "27", "4,27"], ["a|b", "b|c", "c|a"], ["['a' 'b']"], ['["a", "b"]']]
-    + [["0", "1", "0,27"], ["a", '{"choices": ["a", "b"]}']],
+    + [["4", "27", "4,27"], ["a|b", "b|c", "c|a"], ["0", "1", "0,27"]],
 )
 def test_cells_made_of_other_labels_are_refused(tmp_path, labels):
     path = save(tmp_path / "a.csv", quoted([("label", "text"), *((c, "x") for c in labels)]))

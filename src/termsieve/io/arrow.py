@@ -4,10 +4,11 @@ PyArrow's own conversions import pandas, which takes longer than a small run doe
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +23,14 @@ BATCH_BYTES = 4 << 20
 MAX_ROW_BYTES = 256 << 20
 MAX_TEXT_BYTES = 200_000_000
 
+LABEL_FIELD = "label"  # the name of the values in our own lists of labels
+UNJOINABLE = {b"cells": b"json"}  # that field's metadata, if `a|b` would not read back the same
+_MISREAD = re.compile(r"""[|｜]|^\s*([\[({]\s*(["'\])]|$)|\[.*\]\s*$|set\(\)|'[=+\-@\t\r])""")
+
 Item = TypeVar("Item")
+# How a reader gives labels: as a table's cells, as cells that are all lists, from fastText's lines,
+# or read already.
+LabelForm = Literal["cells", "lists", "fasttext", "read"]
 
 
 @dataclass(frozen=True)
@@ -32,11 +40,12 @@ class Batch:
     texts: pa.StringArray | pa.LargeStringArray
     """Valid UTF-8 with no nulls: a missing text is empty."""
     labels: pa.StringArray | pa.LargeStringArray | None
-    """From a `Corpus`, null where a label is missing or blank. None if none were asked for."""
+    """From a `Corpus`, cells for `labels_of`, or null for "not labelled". None if not asked for."""
     done: float
     """The share of the input read so far."""
     carried: pa.Table | None = None
     """Other columns, as they are in the input, if any were asked for."""
+    label_form: LabelForm = "cells"
 
     @classmethod
     def of(
@@ -45,11 +54,12 @@ class Batch:
         labels: pa.Array | None,
         done: float,
         carried: pa.Table | None,
+        label_form: LabelForm = "cells",
     ) -> Self:
         """From string columns that may hold nulls. Several texts become paragraphs."""
         parts = [without_nulls(column) for column in texts]
         whole = parts[0] if len(parts) == 1 else join(list(map(as_strings, parts)), "\n\n")
-        return cls(whole, labels, done, carried)
+        return cls(whole, labels, done, carried, label_form)
 
 
 def runs(sized: Iterable[tuple[Item, int]], limit: int) -> Iterator[list[Item]]:
@@ -231,3 +241,12 @@ def label_column(classes: np.ndarray, numbers: np.ndarray) -> pa.Array:
     texts = classes.dtype == object
     names = strings(list(map(label_text, classes))) if texts else from_numpy(classes)
     return names.take(from_numpy(numbers))
+
+
+def label_list_column(classes: np.ndarray, offsets: np.ndarray, numbers: np.ndarray) -> pa.Array:
+    """A list of labels for each row: row i has those of `numbers[offsets[i] : offsets[i + 1]]`."""
+    values = label_column(classes, numbers)
+    misread = classes.dtype == object and any(map(_MISREAD.search, map(label_text, classes)))
+    field = pa.field(LABEL_FIELD, values.type, metadata=UNJOINABLE if misread else None)
+    starts = from_numpy(np.asarray(offsets, np.int64))
+    return pa.LargeListArray.from_arrays(starts, values, type=pa.large_list(field))

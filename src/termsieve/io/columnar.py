@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, takewhile
 
 import pyarrow as pa
@@ -17,6 +17,7 @@ from termsieve.core.threads import thread_map
 from termsieve.io import arrow
 from termsieve.io.arrow import Batch, as_strings, as_text, compute, runs, scalar, strings
 from termsieve.io.decoding import MARK_ERRORS, Damage
+from termsieve.io.label_lists import as_json
 from termsieve.io.preview import PREVIEW_ROWS, Preview
 from termsieve.io.request import TOKENS_NOTE, Request
 
@@ -163,8 +164,12 @@ class TypedTable:
 
         self.layout = request.locate(Preview(schema.names, first_cells))
         self.names = {i: schema.names[i] for i in self.layout.positions}
-        for field in map(schema.field, self.layout.read):
-            if pa.types.is_nested(field.type.value_type if _is_list(field.type) else field.type):
+        for position in self.layout.read:
+            field, is_label = schema.field(position), position == self.layout.label
+            kind = field.type[0].type if is_label and _is_choices(field.type) else field.type
+            if is_label and _is_list(kind):
+                self.layout = replace(self.layout, label_form="lists")
+            if pa.types.is_nested(kind.value_type if _is_list(kind) else kind):
                 raise TermsieveError(
                     f"Column {field.name!r} of {request.name} holds {field.type}, not one value a "
                     "row. Choose others with --text-column and --label-column."
@@ -186,6 +191,11 @@ class TypedTable:
         """Any column as valid strings. Parquet does not check that its strings are UTF-8."""
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
+        if _is_choices(column.type):
+            [column] = column.flatten()
+        if _is_list(column.type) and not pa.types.is_nested(column.type.value_type):
+            named = partial(self._class_name, column=name)
+            return as_json(column, named) if name in self.class_names else as_json(column)
         if name in self.class_names:
             return strings([self._class_name(value, name) for value in column.to_pylist()])
         if pa.types.is_nested(column.type):
@@ -204,13 +214,9 @@ class TypedTable:
             return strings([damage.mend(text, f"column {name!r}") for text in texts])
         return valid
 
-    def _class_name(self, value: int | list[int] | None, column: str) -> str:
+    def _class_name(self, value: int | None, column: str) -> str:
         """In a ClassLabel, -1 is no label."""
         names = self.class_names[column]
-        if isinstance(value, list):
-            return json.dumps(
-                [self._class_name(item, column) for item in value], ensure_ascii=False
-            )
         if value is not None and not -1 <= value < len(names):
             raise TermsieveError(
                 f"Column {column!r} of {self._request.name} holds {value}, but its metadata names "
@@ -235,4 +241,9 @@ def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
 
 
 def _is_list(kind: pa.DataType) -> bool:
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind)
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def _is_choices(kind: pa.DataType) -> bool:
+    """Label Studio keeps a list under this key."""
+    return pa.types.is_struct(kind) and [field.name for field in kind] == ["choices"]

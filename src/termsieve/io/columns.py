@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import flag_of
-from termsieve.io.arrow import Batch, table_of
+from termsieve.io.arrow import Batch, LabelForm, table_of
 from termsieve.io.preview import Preview
 
 # The first group with a match decides.
@@ -29,15 +29,18 @@ class ColumnNames:
     text: tuple[str, ...]
     label: str | None
     width: int | None = None  # of a table with no header, whose columns are named by number
-    delimiter: str | None = None  # if the user gave one
+    delimiter: str | None = None  # this and `separator` if the user gave one
+    separator: str | None = None  # of labels
 
     @classmethod
     def from_json(cls, stored: dict[str, Any] | None) -> Self | None:
         if stored is None:
             return None
         label = None if stored["label"] is None else str(stored["label"])
-        delimiter = str(stored["delimiter"]) if stored.get("delimiter") else None
-        return cls(tuple(map(str, stored["text"])), label, stored["width"], delimiter)
+        delimiter, separator = (
+            str(stored[key]) if stored.get(key) else None for key in ("delimiter", "separator")
+        )
+        return cls(tuple(map(str, stored["text"])), label, stored["width"], delimiter, separator)
 
     def require_same_texts(self, other: "ColumnNames", source: str) -> None:
         """Refuse an encoded corpus that has some of these text columns, but not just them."""
@@ -57,6 +60,7 @@ class Layout:
     texts: list[int]
     label: int | None
     carried: dict[str, int]
+    label_form: LabelForm = "cells"
 
     @property
     def read(self) -> list[int]:
@@ -77,7 +81,9 @@ class Layout:
         carried = {name: (verbatim or strings)(i) for name, i in self.carried.items()}
         labels = None if self.label is None else strings(self.label)
         texts = [strings(i) for i in self.texts]
-        return Batch.of(texts, labels, done, table_of(carried) if carried else None)
+        return Batch.of(
+            texts, labels, done, table_of(carried) if carried else None, self.label_form
+        )
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from termsieve.io.arrow import Batch, strings
@@ -90,6 +91,7 @@ def parse_class(blocks: Iterator[Block], request: Request, label: str) -> Iterat
 def parse_fasttext(blocks: Iterator[Block], request: Request) -> Iterator[Batch]:
     first, blocks = peek(blocks)
     layout, label = request.locate_among(["label", "text"]), _label_pattern(first)
+    layout = replace(layout, label_form="fasttext")
     request.say(f"fastText's lines, with each label after {_PREFIX}.")
 
     def parse(block: Block) -> Batch:

@@ -15,7 +15,7 @@ from termsieve.io.arrow import Batch, as_text, table_of
 from termsieve.io.columns import ColumnNames, Columns
 from termsieve.io.decoding import codec_name
 from termsieve.io.formats import READERS, files_of, name_of
-from termsieve.io.label_cells import WHOLE, LabelCells, were_kept_whole
+from termsieve.io.label_cells import LabelCells
 from termsieve.io.request import Findings, Request
 
 _ANSWERS = {"yes": True, "no": False, True: True, False: False, None: None}
@@ -26,8 +26,8 @@ class Corpus:
 
     With `labelled=None`, labels are read if there are any. Several text columns are joined.
     `carry` names columns to hand over beside the texts, or is "all". `marks` does the same for
-    options that name a column, such as `split_column`. For a model, `trained_on` and `classes` are
-    its own.
+    options that name a column, such as `split_column`. For a model, `trained_on`, `classes` and
+    `multi_label` are its own.
     """
 
     def __init__(
@@ -47,13 +47,14 @@ class Corpus:
         carry: str | Sequence[str] | None = None,
         trained_on: ColumnNames | None = None,
         classes: Collection[str] = (),
+        multi_label: bool = False,
         marks: Mapping[str, str] | None = None,
     ) -> None:
         if input_format is not None:
             require_choice("--input-format", input_format, READERS)
-        if label_separator is None and labelled is not False and were_kept_whole(classes):
-            label_separator = WHOLE
-        paths, self.label_separator = files.expand(data), label_separator or None
+        paths, self._separator = files.expand(data), _unescaped(label_separator or "") or None
+        self._remembered = trained_on.separator if trained_on else None
+        self._multi_label = multi_label
         self.marks = marks or {}
         self.name = name_of(paths[0]) + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
         self._request = Request(
@@ -87,7 +88,16 @@ class Corpus:
     @property
     def columns(self) -> ColumnNames | None:
         """Those of the first file, once it has been read."""
-        return self._request.findings.columns
+        names = self._request.findings.columns
+        return names and replace(names, separator=self._separator or self._remembered)
+
+    def label_cells(self) -> LabelCells:
+        """A reader of the labels, for one pass."""
+        request = self._request
+        classes = () if request.columns.labelled is False else request.columns.classes
+        return LabelCells(
+            self._separator, request.say, self._remembered, classes, self._multi_label
+        )
 
     def advice(self) -> str | None:
         """What the first table's columns hold, for a user who may have chosen the wrong ones."""
@@ -111,11 +121,10 @@ class Corpus:
             return self._joined(self.files[0].reader(self.files[0].request))
 
     def _joined(self, first: Iterator[Batch]) -> Iterator[Batch]:
-        cells, shape = LabelCells(self.label_separator), None
+        cells, shape = self.label_cells(), None
         sizes = [file.n_bytes + 1 for file in self.files] if len(self.files) > 1 else [1]
         before, total = 0, sum(sizes)
         for (_, request, reader), size in zip(self.files, sizes, strict=True):
-            n_rows = 0
             with request.explained():
                 for batch in reader(request) if before else first:
                     if not len(batch.texts):
@@ -130,9 +139,11 @@ class Corpus:
                             f"{request.name} has {_shape(batch)}, and the files before it have "
                             f"{shape}. Give files with the same columns."
                         )
-                    labels = batch.labels and cells.read(batch.labels, request.name, n_rows)
-                    n_rows += len(batch.texts)
-                    yield replace(batch, labels=labels, done=(before + batch.done * size) / total)
+                    labels = batch.labels and cells.read(
+                        batch.labels, request.name, batch.label_form
+                    )
+                    done = (before + batch.done * size) / total
+                    yield replace(batch, labels=labels, done=done, label_form="read")
             before += size
         pa.default_memory_pool().release_unused()
         cells.finish(self.name)
@@ -159,15 +170,18 @@ def _yes_or_no(flag: str, answer: str | bool | None) -> bool | None:
     return _ANSWERS[answer]
 
 
-def _delimiter(typed: str | None) -> str | None:
+def _unescaped(typed: str) -> str:
     """With `tab`, and the escapes `\\t` and `\\x01`, as a shell leaves them."""
-    if typed is None:
-        return None
-    delimiter = re.sub(
+    return re.sub(
         r"\\t|\\x[0-7][0-9a-fA-F]",
         lambda escape: codecs.decode(escape[0], "unicode_escape"),
         r"\t" if typed == "tab" else typed,
     )
-    if not delimiter or set(delimiter) & set('"\r\n\0'):
+
+
+def _delimiter(typed: str | None) -> str | None:
+    if typed is None:
+        return None
+    if not (delimiter := _unescaped(typed)) or set(delimiter) & set('"\r\n\0'):
         raise TermsieveError(f"--delimiter cannot be {typed!r}. Give what stands between cells.")
     return delimiter

@@ -12,10 +12,11 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from termsieve.core.errors import TermsieveError, require_choice
-from termsieve.io.arrow import Batch, as_text
+from termsieve.io.arrow import Batch
 from termsieve.io.columns import listing
 from termsieve.io.delimited import parse_delimited
 from termsieve.io.header import HEADER_LINES, find_header
+from termsieve.io.label_lists import as_cells
 from termsieve.io.lines import Block
 from termsieve.io.request import Request
 
@@ -101,7 +102,7 @@ def _rows(tables: Iterable[pa.Table]) -> Iterator[Iterable[str | None]]:
         n_rows += len(header) + len(table)
         if n_rows > MAX_ROWS or table.num_columns > MAX_COLUMNS:
             raise _too_large(f"A sheet holds {MAX_ROWS - 1:,} rows and {MAX_COLUMNS:,} columns")
-        columns = (as_text(column.combine_chunks()).to_pylist() for column in table.columns)
+        columns = (as_cells(column.combine_chunks()).to_pylist() for column in table.columns)
         yield from chain(header, zip(*columns, strict=True))
 
 

@@ -16,8 +16,9 @@ import pyarrow.parquet as pq
 
 from termsieve.core.atomic import atomic_write
 from termsieve.core.errors import TermsieveError
-from termsieve.io.arrow import as_text, compute, join, scalar, strings, without_nulls
+from termsieve.io.arrow import compute, join, scalar, strings, without_nulls
 from termsieve.io.label_cells import FORMULA
+from termsieve.io.label_lists import as_cells
 from termsieve.io.workbook import write_workbook
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -73,7 +74,7 @@ def format_rows(columns: Sequence[pa.Array], delimiter: str, *, for_excel: bool)
 
 
 def _cells(column: pa.Array, special: str, for_excel: bool) -> pa.Array:
-    cells = without_nulls(as_text(column))
+    cells = without_nulls(as_cells(column))
     is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
     if is_number and not column.null_count:
         return cells

@@ -14,7 +14,6 @@ from termsieve.core.progress import stage
 from termsieve.core.texts import Texts
 from termsieve.io.arrow import as_texts, require_column, runs, within_limit
 from termsieve.io.columnar import TypedTable, open_parquet, read_parquet
-from termsieve.io.label_cells import LabelCells
 from termsieve.io.reading import Corpus
 
 Parts = Iterator[tuple[Texts, Any]]
@@ -68,7 +67,7 @@ def parquet_reader(
 def _read_with_cudf(corpus: Corpus, device: Device) -> Parts:
     from termsieve.text.feed_gpu import is_utf8, view_strings
 
-    request, cells = corpus.files[0].request, LabelCells(corpus.label_separator)
+    request, cells = corpus.files[0].request, corpus.label_cells()
     if _NOT_LITERAL.search(path := str(request.path.absolute())):
         raise ValueError("it would take the path for a pattern")
     metadata, table = open_parquet(request)
@@ -92,7 +91,7 @@ def _read_with_cudf(corpus: Corpus, device: Device) -> Parts:
             if not is_utf8(texts):
                 raise ValueError("a text is not UTF-8")
             if len(names) > 1:
-                labels = cells.read(_host_labels(frame[names[1]]), request.name, 0)
+                labels = cells.read(_host_labels(frame[names[1]]), request.name)
             yield texts, labels
             report((run[-1] + 1) / metadata.num_row_groups)
     cells.finish(request.name)

@@ -29,13 +29,13 @@ def open_files(
     labelled: bool | None,
     trained_on: ColumnNames | None = None,
     classes: Collection[str] = (),
+    multi_label: bool = False,
     **how: Any,
 ) -> Source:
     """`how` has the arguments of `Corpus`, and the options of `MARKS`."""
     if not (path := encoded_among(paths := expand(data))):
-        return FileSource(
-            open_corpus(paths, labelled=labelled, trained_on=trained_on, classes=classes, **how)
-        )
+        how |= {"trained_on": trained_on, "classes": classes, "multi_label": multi_label}
+        return FileSource(open_corpus(paths, labelled=labelled, **how))
     if len(paths) > 1:
         raise TermsieveError(
             f"{path} is an encoded corpus, which goes with no other DATA. Give it alone, or "

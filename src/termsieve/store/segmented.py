@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from termsieve.core.threads import thread_map
 from termsieve.io.arrow import as_strings, strings, table_of, to_arrow
+from termsieve.io.label_cells import WHOLE, as_written
 from termsieve.store.sources import Part, Source
 from termsieve.text.lexicon import WordSource
 from termsieve.text.tokens import exact_lexicon, with_spaces
@@ -15,9 +16,15 @@ def segmented_tables(source: Source, user_dict: WordSource | None) -> Iterator[p
     """Tables with the column `text`, after `label` if the source has labels."""
     lexicon = exact_lexicon(user_dict)
 
+    def written(labels: pa.Array) -> pa.Array:
+        # A lone label that was cut from a cell might be cut again, unless it is in a list.
+        own = source.columns()
+        as_lists = own is not None and own.separator not in (None, WHOLE)
+        return as_strings(as_written(labels, as_lists=as_lists))
+
     def segmented(part: Part) -> pa.Table:
         texts, labels = part
-        columns = {} if labels is None else {"label": as_strings(labels)}
+        columns = {} if labels is None else {"label": written(labels)}
         cut = pa.concat_arrays([to_arrow(piece) for piece in with_spaces(texts, lexicon)])
         return table_of(columns | {"text": cut})
 
