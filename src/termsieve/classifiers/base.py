@@ -58,6 +58,15 @@ class Problem:
         return weights[:-1]
 
     @property
+    def label_weights(self) -> np.ndarray:
+        """For several labels a text: the factor on the rows [label, (without it, with it)]."""
+        if self.options.class_weight != "balanced":
+            return np.column_stack([np.ones(self.n_classes), self.class_weights])
+        total, sizes = self.targets.row_weights.sum(), self.targets.class_sizes
+        rest = np.where(sizes < total * (1 - 1e-12), total - sizes, total)
+        return total / 2 / np.column_stack([rest, sizes])
+
+    @property
     def doc_weights(self) -> np.ndarray:
         return self.class_weights[self.labels] * self.targets.row_weights
 

@@ -12,11 +12,12 @@ import numpy as np
 
 from termsieve.classifiers import svm
 from termsieve.classifiers.base import Linear, Problem
-from termsieve.classifiers.registry import CLASSIFIERS, locate
+from termsieve.classifiers.registry import CLASSIFIERS, fit_function
 from termsieve.core.options import parse_shares
 from termsieve.core.threads import thread_map
 
 SVM_BALANCE = 0.5  # the other members lift small classes too, so full weights would overshoot
+LABEL_BALANCE = 0.25  # with several labels a text, their thresholds do the rest
 COST = 0.5  # the share of C that members get: a blend does best with smoother parts
 
 _BLOCK_SCORES = {"cpu": 1 << 18, "gpu": 1 << 23}
@@ -28,6 +29,8 @@ def fit(problem: Problem) -> Linear:
     if problem.options.represent != "sparse":
         usable = {name: s for name, s in shares.items() if not CLASSIFIERS[name].needs_counts}
         shares = usable or {"svm": 1.0}
+    if problem.targets.multi_label:
+        return _fit_labels(problem, shares)
     total = None
     for name, share in shares.items():
         part = _centred(_fit_member(problem, name).coefficients)
@@ -38,12 +41,25 @@ def fit(problem: Problem) -> Linear:
     return Linear(total)
 
 
+def _fit_labels(problem: Problem, shares: dict[str, float]) -> Linear:
+    """A weighted mean on the first member's scale, where 0 parts a label from the rest."""
+    first, *others = shares
+    total = _fit_member(problem, first).coefficients
+    if others:
+        unit = _spread(total, problem) / shares[first]
+        for name in others:
+            part = _fit_member(problem, name).coefficients
+            total += part * (unit * shares[name] / _spread(part, problem))
+        total *= shares[first] / sum(shares.values())
+    return Linear(total)
+
+
 def _fit_member(problem: Problem, name: Any) -> Linear:
     options = replace(problem.options, classifier=name, C=COST * problem.options.C)
     problem = replace(problem, options=options)
-    member = (
-        svm.fit(problem, SVM_BALANCE) if name == "svm" else locate(CLASSIFIERS[name].fit)(problem)
-    )
+    balance = LABEL_BALANCE if problem.targets.multi_label else SVM_BALANCE
+    fit_other = fit_function(name, problem.targets)
+    member = svm.fit(problem, balance) if name == "svm" else fit_other(problem)
     assert isinstance(member, Linear)
     return member
 
@@ -60,7 +76,7 @@ def _spread(coefficients: np.ndarray, problem: Problem) -> float:
     device, matrix, width = problem.device, problem.matrix, coefficients.shape[1]
     placed, step = device.upload(coefficients), max(1, _BLOCK_SCORES[device.name] // width)
     each = thread_map if device.name == "cpu" else map
-    weights, total = problem.targets.weights, problem.targets.class_sizes.sum()
+    weights, total = problem.targets.weights, problem.targets.row_weights.sum()
 
     def squares(start: int) -> float:
         rows = matrix.rows(start, min(start + step, matrix.n_docs))

@@ -3,18 +3,21 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from termsieve.backends import rapids
 from termsieve.backends.devices import Device, get_device
 from termsieve.classifiers.base import Classifier, Problem
+from termsieve.classifiers.one_vs_rest import fit_each_label
 from termsieve.core import memory
 from termsieve.core.errors import TermsieveError, require_choice
 from termsieve.core.matrices import offsets_of
 from termsieve.core.options import ClassifierOptions, parse_shares
+from termsieve.core.targets import Targets
 from termsieve.core.threads import interruptibly, thread_count
 
 
@@ -23,6 +26,8 @@ class Method:
     fit: str  # "module.function" in this package: (Problem) -> Classifier
     options: tuple[str, ...] = ()  # which of the classifiers' parameters it reads
     blends: bool = False  # it gives a plain `Linear`, and so can be a member of `blend`
+    # How it takes several labels a text: by itself, with a fit for each label, or not at all.
+    multi_label: Literal["own", "each", "no"] = "no"
     needs_counts: bool = False  # it takes weights as evidence of terms, so they cannot be dense
     library: str | None = None  # what trains it, if not our own loops and kernels
     with_cuml: str | None = None  # what does the work instead, on a GPU that has cuML
@@ -38,6 +43,7 @@ class Method:
 
 _BAYES: dict[str, Any] = {
     "options": ("smoothing",),
+    "multi_label": "each",
     "needs_counts": True,
     "with_cuml": "cuML, or CUDA kernels if weights differ by row or are negative",
     "per_weight": 4,
@@ -47,27 +53,35 @@ _COPIED = 40  # bytes for a non-zero, of which a library makes copies and knn an
 _SKLEARN: dict[str, Any] = {"library": "scikit-learn", "per_entry": _COPIED}
 
 CLASSIFIERS = {
-    "blend": Method("blend.fit", ("blend", "C", "smoothing")),
-    "svm": Method("svm.fit", ("C",), blends=True, per_weight=4),
+    "blend": Method("blend.fit", ("blend", "C", "smoothing"), multi_label="own"),
+    "svm": Method("svm.fit", ("C",), blends=True, multi_label="own", per_weight=4),
     "nbsvm": Method(
-        "svm.fit_nbsvm", ("C", "smoothing"), blends=True, needs_counts=True, per_weight=8
+        "svm.fit_nbsvm",
+        ("C", "smoothing"),
+        blends=True,
+        multi_label="own",
+        needs_counts=True,
+        per_weight=8,
     ),
     "nb": Method("bayes.fit_multinomial", blends=True, **_BAYES),
     "bernoulli-nb": Method("bayes.fit_bernoulli", **_BAYES),
     "complement-nb": Method("bayes.fit_complement", blends=True, **_BAYES),
     "knn": Method("knn.fit", ("neighbours",), with_cuml="cuML", per_entry=_COPIED),
-    "rocchio": Method("bayes.fit_rocchio", blends=True, per_weight=4),
+    "rocchio": Method("bayes.fit_rocchio", blends=True, multi_label="each", per_weight=4),
     "svc": Method("svc.fit", ("C", "kernel"), with_cuml="cuML", kernel_cache=200 << 20, **_SKLEARN),
     "logreg": Method(
         "regression.fit_logreg",
         ("C",),
         blends=True,
+        multi_label="each",
         with_cuml=_LOGREG,
         per_weight=280,
         per_score=24,
         **_SKLEARN,
     ),
-    "llsf": Method("regression.fit_llsf", ("C",), blends=True, per_weight=4, **_SKLEARN),
+    "llsf": Method(
+        "regression.fit_llsf", ("C",), blends=True, multi_label="each", per_weight=4, **_SKLEARN
+    ),
     "xgboost": Method(
         "trees.fit_boosted",
         library="XGBoost",
@@ -107,10 +121,27 @@ def check_classifier(options: ClassifierOptions) -> None:
         )
 
 
+def check_for_targets(classifier: str, targets: Targets) -> None:
+    if targets.multi_label and CLASSIFIERS[classifier].multi_label == "no":
+        able = [name for name, method in CLASSIFIERS.items() if method.multi_label != "no"]
+        raise TermsieveError(
+            f"The classifier {classifier} cannot learn several labels a text, which this data "
+            f"has. Use one of: {', '.join(able)}."
+        )
+
+
+def fit_function(classifier: str, targets: Targets) -> Callable[[Problem], Classifier]:
+    check_for_targets(classifier, targets)
+    method = CLASSIFIERS[classifier]
+    if targets.multi_label and method.multi_label == "each":
+        return partial(fit_each_label, locate(method.fit))
+    return locate(method.fit)
+
+
 def fit_classifier(problem: Problem) -> Classifier:
     """Within the cap on memory, however many threads call this, and so that Ctrl-C is heard."""
     options, matrix, device = problem.options, problem.matrix, problem.device
-    fit: Callable[[Problem], Classifier] = locate(CLASSIFIERS[options.classifier].fit)
+    fit = fit_function(options.classifier, problem.targets)
     if device.name == "gpu":
         if engine_of(options.classifier, device) != "scikit-learn":
             return fit(problem)  # a new thread would not have the caller's card and stream

@@ -35,8 +35,11 @@ def one_against_rest(problem: Problem, balance: float = 1.0) -> tuple[np.ndarray
 
     The class weights are raised to the power `balance`.
     """
+    if problem.targets.multi_label:
+        costs = problem.options.C * problem.label_weights**balance
+        return np.arange(problem.n_classes, dtype=np.int32), costs
     weights = problem.class_weights**balance
-    if problem.n_classes == 2 and not problem.targets.multi_label:
+    if problem.n_classes == 2:
         return np.array([1], np.int32), problem.options.C * weights[None]
     costs = np.column_stack([np.ones_like(weights), weights])
     return np.arange(problem.n_classes, dtype=np.int32), problem.options.C * costs

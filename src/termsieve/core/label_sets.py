@@ -1,6 +1,6 @@
 """Rows that have several labels or none: as class numbers, and as Python callers give them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -125,15 +125,13 @@ def sets_in_table(table: Any) -> list[Any]:
     ]
 
 
-def with_label_sets(values: list[Any], kinds: Iterable[type]) -> list[Any]:
-    """With a `LabelSet` for each list or set. A tuple is one label, unless their lengths vary."""
-    several: tuple[type, ...] = (list, set, frozenset, np.ndarray)
-    if tuple in kinds and len({len(v) for v in values if type(v) is tuple}) > 1:
-        several += (tuple,)
-    if not any(issubclass(kind, several) for kind in kinds):
+def with_label_sets(values: list[Any]) -> list[Any]:
+    """With a `LabelSet` for each list, set or array. A tuple is one label."""
+    several = list, set, frozenset, np.ndarray
+    if not any(issubclass(kind, several) for kind in set(map(type, values))):
         return values
     return [
-        LabelSet(frozenset(v.tolist() if isinstance(v, np.ndarray) else v))  # type: ignore[arg-type]
+        LabelSet(frozenset(v.tolist() if isinstance(v, np.ndarray) else v))
         if isinstance(v, several)
         else v
         for v in values

@@ -44,7 +44,7 @@ class Targets:
         try:
             if (table := as_table(values)) is not None:
                 values = sets_in_table(table)
-            values = with_label_sets(values, set(map(type, values)))
+            values = with_label_sets(values)
             distinct = [value for value in set(values) if not _is_missing(value)]
             if any(isinstance(value, LabelSet) for value in distinct):
                 return cls._of_sets(values, distinct)
