@@ -80,6 +80,7 @@ _METAVARS = {
 # How the values of an option add up when it is repeated. In a sweep, those of any axis do.
 _ADDING: dict[str, Callable[[tuple[str, ...]], Any]] = {
     "text_column": tuple,
+    "label_column": tuple,
     "strip": tuple,
     "features": lambda values: "+".join(dict.fromkeys("+".join(values).split("+"))),
     "fixed": ",".join,

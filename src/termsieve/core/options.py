@@ -345,9 +345,11 @@ class ReadingOptions(Options, stage="Reading files"):
     text_column: Annotated[
         str | Sequence[str] | None, "The column of texts, or several to join, as in title,body."
     ] = None
-    label_column: Annotated[str | None, "The column of labels, if it has an unusual name."] = None
+    label_column: Annotated[
+        str | Sequence[str] | None, "The column of labels, or several of 0/1, as in toxic,insult."
+    ] = None
     label_separator: Annotated[
-        str | None, "What parts the labels in a cell; none takes a cell such as a|b for one label."
+        str | None, "What parts a cell's labels, such as '|'; none takes a|b for one label."
     ] = None
     encoding: Annotated[str | None, "The encoding of the data, if it should not be detected."] = (
         None

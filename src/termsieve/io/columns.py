@@ -11,6 +11,7 @@ import pyarrow as pa
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import flag_of
 from termsieve.io.arrow import Batch, LabelForm, table_of
+from termsieve.io.indicators import Candidates, Indicators, find_indicators
 from termsieve.io.preview import Preview
 
 # The first group with a match decides.
@@ -31,6 +32,12 @@ class ColumnNames:
     width: int | None = None  # of a table with no header, whose columns are named by number
     delimiter: str | None = None  # this and `separator` if the user gave one
     separator: str | None = None  # of labels
+    indicators: tuple[str, ...] = ()  # the 0/1 columns, in place of `label`
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The label column, or the 0/1 columns, if there are any."""
+        return self.indicators if self.label is None else (self.label,)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any] | None) -> Self | None:
@@ -40,7 +47,8 @@ class ColumnNames:
         delimiter, separator = (
             str(stored[key]) if stored.get(key) else None for key in ("delimiter", "separator")
         )
-        return cls(tuple(map(str, stored["text"])), label, stored["width"], delimiter, separator)
+        text, indicators = tuple(map(str, stored["text"])), stored.get("indicators", ())
+        return cls(text, label, stored["width"], delimiter, separator, tuple(map(str, indicators)))
 
     def require_same_texts(self, other: "ColumnNames", source: str) -> None:
         """Refuse an encoded corpus that has some of these text columns, but not just them."""
@@ -61,11 +69,20 @@ class Layout:
     label: int | None
     carried: dict[str, int]
     label_form: LabelForm = "cells"
+    indicators: Indicators | None = None  # in place of `label`
+    warning: str | None = None  # about columns that were passed over
+
+    @property
+    def labels(self) -> list[int]:
+        """The label column, or the 0/1 columns, if there are any."""
+        if self.indicators:
+            return self.indicators.places
+        return [] if self.label is None else [self.label]
 
     @property
     def read(self) -> list[int]:
-        """The texts and the label."""
-        return self.texts if self.label is None else [*self.texts, self.label]
+        """The texts and the labels."""
+        return [*self.texts, *self.labels]
 
     @property
     def positions(self) -> list[int]:
@@ -74,13 +91,17 @@ class Layout:
     def names_in(self, table: Preview, delimiter: str | None = None) -> ColumnNames:
         label = None if self.label is None else table.names[self.label]
         width = None if table.headed else len(table.names)
-        return ColumnNames(tuple(table.names[i] for i in self.texts), label, width, delimiter)
+        texts = tuple(table.names[i] for i in self.texts)
+        indicators = tuple(table.names[i] for i in self.labels if self.indicators)
+        return ColumnNames(texts, label, width, delimiter, indicators=indicators)
 
     def batch(self, strings: Getter, done: float, verbatim: Getter | None = None) -> Batch:
         """`verbatim` gives the carried columns, where they are not all strings."""
         carried = {name: (verbatim or strings)(i) for name, i in self.carried.items()}
         labels = None if self.label is None else strings(self.label)
         texts = [strings(i) for i in self.texts]
+        if self.indicators:
+            labels = self.indicators.cells(strings, texts[0])
         return Batch.of(
             texts, labels, done, table_of(carried) if carried else None, self.label_form
         )
@@ -95,7 +116,7 @@ class Columns:
 
     labelled: bool | None = False  # None takes the labels if there are any
     text: tuple[str, ...] = ()
-    label: str | None = None
+    label: tuple[str, ...] = ()  # several are 0/1 columns
     carry: tuple[str, ...] = ()
     trained_on: ColumnNames | None = None  # this and `classes` are a model's
     classes: Collection[str] = ()
@@ -104,7 +125,7 @@ class Columns:
     @property
     def chosen(self) -> list[str]:
         """The names and numbers that the user gave for the texts and the label."""
-        return _split([*self.text, *filter(None, [self.label])], ())
+        return _split([*self.text, *self.label], ())
 
     def texts_in(self, names: Sequence[str]) -> list[int]:
         """The positions in a line that would name a text, were it the header."""
@@ -113,8 +134,8 @@ class Columns:
 
     def labels_in(self, names: Sequence[str]) -> list[int]:
         """The same for a label."""
-        own = self.trained_on.label if self.trained_on and not self.trained_on.width else None
-        return _names_for(names, "label", [self.label] if self.label else [], [own] if own else [])
+        own = self.trained_on.labels if self.trained_on and not self.trained_on.width else ()
+        return _names_for(names, "label", _split(self.label, names)[:1], own)
 
     def locate(self, table: Preview, source: str) -> Layout:
         return _Search(self, table, source).layout()
@@ -127,6 +148,10 @@ class Columns:
         flags = f"--text-column {_as_typed(table, text)}"
         if self.labelled:
             labels = [*_usual(table.names, "label"), *table.likely_labels()]
+            found = find_indicators(table, [i for i in range(len(table.names)) if i != text])
+            if found and not found.doubt and not _usual(table.names, "label"):
+                flags += f" --label-column {_all_as_typed(table, found.places)}"
+                return f"By what the columns hold, try {flags}"
             if not (labels := [i for i in labels if i != text]):
                 by_file = ". If each file is a class, give --input-format lines" * (
                     not table.headed
@@ -148,24 +173,29 @@ class _Search:
     source: str
 
     def layout(self) -> Layout:
-        wanted, table, label = self.wanted, self.table, None
-        if wanted.label and wanted.labelled is not False:
-            label = self._given(wanted.label, "label")
+        wanted, table, warning = self.wanted, self.table, None
+        chosen = [] if wanted.labelled is False else _split(wanted.label, table.names)
+        labels = list(dict.fromkeys(self._given(name, "label") for name in chosen if name))
         texts = [self._given(name, "text") for name in _split(wanted.text, table.names)]
         texts = texts or self._model_texts()
         usual = [] if texts else _usual_texts(table)
         guessed = not (texts or usual)
-        texts = texts or [self._one(usual or self._guessed_text(label), "text")]
-        if label is None and wanted.labelled is not False:
-            label = self._label(texts, may_guess=wanted.labelled or guessed or not table.headed)
-        if label in texts:
-            raise self._refusal(f"cannot have {table.title(label)} as both text and label")
+        texts = texts or [self._one(usual or self._guessed_text(labels), "text")]
+        if not labels and wanted.labelled is not False:
+            may_guess = wanted.labelled or guessed or not table.headed
+            labels, warning = self._labels(texts, may_guess=may_guess)
+        if both := [i for i in labels if i in texts]:
+            raise self._refusal(f"cannot have {table.title(both[0])} as both text and label")
         for option, place in self._marks.items():
-            if place == label:
+            if place in labels:
                 raise self._refusal(
                     f"cannot have {table.title(place)} as label and {flag_of(option)}"
                 )
-        return Layout(texts, label, self._marks or self._carried())
+        carried = self._marks or self._carried()
+        if len(labels) > 1:
+            indicators = Indicators.of(table, labels, self.source)
+            return Layout(texts, None, carried, "read", indicators, warning)
+        return Layout(texts, next(iter(labels), None), carried, warning=warning)
 
     @property
     def _marks(self) -> dict[str, int]:
@@ -197,32 +227,66 @@ class _Search:
             )
         return list(found.values())
 
-    def _guessed_text(self, label: int | None) -> list[int]:
+    def _guessed_text(self, labels: list[int]) -> list[int]:
         table, own = self.table, self.wanted.trained_on
         if len(table.names) == 1:
             return [0] * table.column(0).may_be_texts
         if own and len(own.text) > 1:
             prose = [i for i in range(len(table.names)) if table.column(i).are_prose]
-            if len(prose := [i for i in prose if i != label]) > 1:
+            if len(prose := [i for i in prose if i not in labels]) > 1:
                 raise self._refusal(
                     f"does not have the columns that the model joins ({listing(own.text)})",
                     f"Choose the texts, as in --text-column {','.join(str(i + 1) for i in prose)}",
                 )
-        text = 1 - label if label is not None and len(table.names) == 2 else table.text_of_pair()
+        text = 1 - labels[0] if labels and len(table.names) == 2 else table.text_of_pair()
+        everything = range(len(table.names))
+        if len(labels) > 1 or (not labels and find_indicators(table, everything)):
+            text = table.only_prose([i for i in everything if i not in labels])
         if text is None or text in _usual(table.names, "label"):
             return []
         return [text] * table.column(text).may_be_texts
 
-    def _label(self, texts: list[int], *, may_guess: bool) -> int | None:
+    def _labels(self, texts: list[int], *, may_guess: bool) -> tuple[list[int], str | None]:
+        """The label column or the 0/1 columns, and any warning."""
         table, own = self.table, self._model_columns
+        free = [i for i in range(len(table.names)) if i not in (*texts, *self._marks.values())]
+        indicators = {
+            name: [i for i in _before_predict(table.names, _named(table.names, name)) if i in free]
+            for name in (own.indicators if own else ())
+        }
+        if len(places := [found[0] for found in indicators.values() if found]) > 1:
+            missing = [name for name, found in indicators.items() if not found]
+            warning = f"the model's 0/1 column(s) {listing(missing)} are missing, and count as 0."
+            return places, warning if missing else None
         named = _named(table.names, own.label) if own and own.label else []
         found = _before_predict(table.names, named) or _usual(table.names, "label")
-        free = [i for i in range(len(table.names)) if i not in (*texts, *self._marks.values())]
         found = [i for i in found if i in free]
-        if not found and may_guess and len(free) == len(texts) == 1:
+        if not found and (candidates := find_indicators(table, free, self.wanted.classes)):
+            return self._indicators(candidates)
+        if not found and may_guess and len(free) == len(texts) == 1 and not places:
             other = table.column(free[0])
             found = free * (other.recur if table.headed else not other.are_ids)
-        return self._one(found, "label") if found or self.wanted.labelled else None
+        return [self._one(found, "label")] if found or self.wanted.labelled else [], None
+
+    def _indicators(self, found: Candidates) -> tuple[list[int], str | None]:
+        table = self.table
+        if not found.doubt:
+            flags = listing([table.names[i] for i in found.flags])
+            warning = (
+                f"the true/false column(s) {flags} are not taken for labels. If they are, name "
+                "all the labels with --label-column."
+            )
+            return found.places, warning if found.flags else None
+        trouble = f"has several 0/1 columns that could be the labels, but {found.doubt}"
+        remedy = "Mend that, or choose the labels with --label-column"
+        if found.rival is not None:
+            remedy = (
+                f"Give --label-column {_all_as_typed(table, found.places)} or "
+                f"--label-column {_as_typed(table, found.rival)}"
+            )
+        if self.wanted.labelled:
+            raise self._refusal(trouble, remedy)
+        return [], f"no labels are read: the table {trouble}. {remedy}."
 
     def _carried(self) -> dict[str, int]:
         names = self.table.names
@@ -270,9 +334,9 @@ def unused(name: str, taken: Collection[str]) -> str:
     return name
 
 
-def listing(names: Sequence[str]) -> str:
-    shown = [name if len(name) <= 30 else f"{name[:30]}..." for name in names[:20]]
-    return ", ".join(shown + ["..."] * (len(names) > 20)) or "none"
+def listing(names: Sequence[str], most: int = 20) -> str:
+    shown = [name if len(name) <= 30 else f"{name[:30]}..." for name in names[:most]]
+    return ", ".join(shown + ["..."] * (len(names) > most)) or "none"
 
 
 def _usual_texts(table: Preview) -> list[int]:
@@ -291,6 +355,10 @@ def _as_typed(table: Preview, position: int) -> str:
     name = table.names[position]
     plain = name.isprintable() and name[:1] not in "-" and _named(table.names, name) == [position]
     return shlex.quote(name) if plain else str(position + 1)
+
+
+def _all_as_typed(table: Preview, positions: list[int]) -> str:
+    return ",".join(str(i + 1) if "," in table.names[i] else _as_typed(table, i) for i in positions)
 
 
 def _split(chosen: Sequence[str], names: Sequence[str]) -> list[str]:

@@ -137,7 +137,7 @@ class _Parser:
     def _without_headers(self, table: pa.Table) -> pa.Table:
         """Files that were joined with `cat` each bring their own."""
         layout, names = self.layout, self.header.table.names
-        labels = self.request.columns.labels_in(names) if layout.label is None else [layout.label]
+        labels = layout.labels or self.request.columns.labels_in(names)
         telling = [*layout.texts, *labels] if labels else range(len(names))
         repeats = np.logical_and.reduce([self._like_header(table, i) for i in telling])
         self.n_repeats.append(int(repeats.sum()))

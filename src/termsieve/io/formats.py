@@ -141,7 +141,7 @@ def _share_of_tables(each: list[File]) -> float:
 
     def has_rows(request: Request) -> bool:
         if set(request.columns.chosen) <= {"file", "text", "label"}:  # a folder has these too
-            request = replace(request, columns=replace(request.columns, text=(), label=None))
+            request = replace(request, columns=replace(request.columns, text=(), label=()))
         first = _start(request)
         return bool(structure_of(first, request.with_model_delimiter(first.starts(100))))
 

@@ -11,6 +11,7 @@ from statistics import median
 
 from termsieve.core.errors import TermsieveError
 from termsieve.io.columns import Columns, fold
+from termsieve.io.indicators import are_bits
 from termsieve.io.preview import Cells, Preview
 from termsieve.io.request import Request
 
@@ -143,8 +144,10 @@ def _is_header(first: list[str], rows: list[list[str]], classes: Collection[str]
         return True
     pairs = [(name.strip(), Cells.of(column)) for name, *column in zip(first, *rows, strict=True)]
     filled = [(name, cells) for name, cells in pairs if name and cells.values]
-    if any(fold(name) in map(fold, {*cells.values, *classes}) for name, cells in filled):
-        return False
+    for name, cells in filled:
+        known = () if are_bits(cells) else classes  # a class may head its column of 0/1
+        if fold(name) in map(fold, {*cells.values, *known}):
+            return False
     over_numbers = [
         Cells.of([name]).are_numbers or Cells.of([name]).are_flags
         for name, cells in filled

@@ -156,7 +156,8 @@ class LabelCells:
                 f"{source} has lists whose labels are not in quotes, such as "
                 f"[{joined.cells[0]:.80}]. Quote them as JSON does, or give {keep}"
             )
-        if joined := made_of_others(self._bare, known):
+        # Where lists hold the labels, a space or a slash is part of a name.
+        if joined := (listed_with_others if self._listed else made_of_others)(self._bare, known):
             raise TermsieveError(
                 f"{source} has {len(joined.cells):,} label(s) that are made of other labels, such "
                 f"as {joined.cells[0]!r:.80}. Give --label-separator {joined.separator!r} if a "

@@ -116,6 +116,12 @@ class Preview:
         ]
         return sides[0] if len(sides) == 1 else None
 
+    def only_prose(self, positions: list[int]) -> int | None:
+        """Among these columns, the one that holds sentences, if no other does."""
+        wordy = [i for i in positions if not self.column(i).are_words]
+        prose = [i for i in wordy if self.column(i).are_prose] or wordy
+        return prose[0] if len(prose) == 1 else None
+
     def likely_text(self) -> int | None:
         columns = {i: self.column(i) for i in range(len(self.names))}
         sizes = {i: (c.are_prose, c.size) for i, c in columns.items() if c.may_be_texts}

@@ -24,7 +24,8 @@ _ANSWERS = {"yes": True, "no": False, True: True, False: False, None: None}
 class Corpus:
     """Files, patterns, folders, or standard input as `-`. It can be read any number of times.
 
-    With `labelled=None`, labels are read if there are any. Several text columns are joined.
+    With `labelled=None`, labels are read if there are any. Several text columns are joined,
+    and several label columns hold 0 or 1.
     `carry` names columns to hand over beside the texts, or is "all". `marks` does the same for
     options that name a column, such as `split_column`. For a model, `trained_on`, `classes` and
     `multi_label` are its own.
@@ -36,7 +37,7 @@ class Corpus:
         *,
         labelled: bool | None,
         text_column: str | Sequence[str] | None = None,
-        label_column: str | None = None,
+        label_column: str | Sequence[str] | None = None,
         label_separator: str | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
@@ -63,7 +64,7 @@ class Corpus:
             Columns(
                 labelled,
                 _several(text_column),
-                label_column,
+                tuple(filter(None, _several(label_column))),
                 _several(carry),
                 trained_on,
                 classes,
@@ -161,7 +162,7 @@ def _shape(batch: Batch) -> str:
 
 
 def _several(names: str | Sequence[str] | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names or ())
+    return (names,) if isinstance(names, str) else tuple(map(str, () if names is None else names))
 
 
 def _yes_or_no(flag: str, answer: str | bool | None) -> bool | None:

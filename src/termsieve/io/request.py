@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from termsieve.core.errors import TermsieveError
-from termsieve.io.columns import ColumnNames, Columns, Layout, fold
+from termsieve.io.columns import ColumnNames, Columns, Layout, fold, listing
 from termsieve.io.preview import Preview
 
 TOKENS_NOTE = "each text is a list of tokens. With --segmented, they are not cut again."
@@ -51,9 +51,16 @@ class Request:
                 table,
                 layout.names_in(table, self.delimiter),
             )
-        label = "" if layout.label is None else f", labels from {table.title(layout.label)}"
+        labels = " ".join(map(table.title, layout.labels))
+        if layout.indicators:
+            labels = (
+                f"the {len(layout.labels):,} columns of 0/1 {listing(layout.indicators.names, 40)}"
+            )
+        label = f", labels from {labels}" * bool(labels)
         texts = " + ".join(map(table.title, layout.texts))
         self.say(f"{'' if table.headed else 'no header; '}texts from {texts}{label}.")
+        if layout.warning:
+            self.say(layout.warning, logging.WARNING)
         own = self.columns.trained_on
         name = own.label if own and table.headed and not (own.width or self.columns.label) else None
         if name and layout.label is not None and fold(name) not in map(fold, table.names):

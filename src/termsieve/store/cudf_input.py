@@ -100,7 +100,7 @@ def _read_with_cudf(corpus: Corpus, device: Device) -> Parts:
 def _plain_columns(table: TypedTable) -> list[str]:
     """The names of the text column and any label column, if they need no work on the host."""
     layout, schema = table.layout, table.schema
-    if len(layout.texts) > 1 or layout.carried:
+    if len(layout.texts) > 1 or layout.indicators or layout.carried:
         raise ValueError("columns are to be joined or carried")
     for position in layout.read:
         field = schema.field(position)

@@ -49,7 +49,8 @@ def open_files(
     source = EncodedSource(EncodedCorpus(path))
     if own := source.columns():
         log = logging.getLogger("termsieve")
-        labels = f", labels from {own.label!r}" * (labelled is not False and own.label is not None)
+        labels = f", labels from {listing(list(map(repr, own.labels)))}"
+        labels *= labelled is not False and bool(own.labels)
         log.info("%s: encoded with texts from %s%s.", path, " + ".join(map(repr, own.text)), labels)
         if trained_on and own.width == trained_on.width:
             trained_on.require_same_texts(own, str(path))

@@ -17,9 +17,9 @@ def segmented_tables(source: Source, user_dict: WordSource | None) -> Iterator[p
     lexicon = exact_lexicon(user_dict)
 
     def written(labels: pa.Array) -> pa.Array:
-        # A lone label that was cut from a cell might be cut again, unless it is in a list.
+        # Out of a list, a lone label such as `a b` could be taken for the labels `a` and `b`.
         own = source.columns()
-        as_lists = own is not None and own.separator not in (None, WHOLE)
+        as_lists = own is not None and (own.separator not in (None, WHOLE) or bool(own.indicators))
         return as_strings(as_written(labels, as_lists=as_lists))
 
     def segmented(part: Part) -> pa.Table:
