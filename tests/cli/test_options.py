@@ -56,7 +56,7 @@ def test_a_sweeps_axes_add_up(cli):
         "train TRAIN -o a -o b",
         "train TRAIN -o a --k 5 --k=6",
         "train TRAIN -o a --emoji --no-emoji",
-        "train TRAIN -o a --label-column label --label-column text",
+        "train TRAIN -o a --label-separator , --label-separator none",
         "select TRAIN --param p=1 --param p=2",
         "predict MODEL TEST --top 1 --top 2",
         "sweep TRAIN -o run --seed 1 --seed 2",
