@@ -28,9 +28,9 @@ from termsieve.core.options import Recipe
 from termsieve.features.dense import train_vectors
 from termsieve.features.scoring import TermStatistics, keep_columns
 from termsieve.features.selection import rank, score_all
-from termsieve.model.evaluation import confusion_matrix, summarize
 from termsieve.model.fitting import fit_head
 from termsieve.model.folds import copy_groups, stratified_folds
+from termsieve.model.metrics import Confusion
 from termsieve.model.predictor import HeadOnDevice
 from termsieve.store.dataset import Dataset, count_corpus
 from termsieve.store.opening import open_texts
@@ -48,7 +48,7 @@ PINNED = Recipe(
     represent="sparse", dimensions=100, vectors=None, calibrate=False,
 )  # fmt: skip
 
-Figures = dict[str, Any]  # as `metrics.summarize` gives them
+Figures = dict[str, Any]  # as `summarize` gives them
 Runs = dict[tuple[Any, ...], list[Figures]]  # for each configuration, by seed
 
 
@@ -86,7 +86,7 @@ class Split:
     def seven_to_three(cls, dataset: Dataset, seed: int, most_terms: int) -> "Split":
         return cls(dataset, folds_of(dataset, 10, seed) < 3, seed, most_terms)
 
-    def confusion(self, **settings: Any) -> np.ndarray:
+    def confusion(self, **settings: Any) -> Confusion:
         recipe = replace(self.recipe, **settings).check()
         if (key := (recipe.scorer, recipe.combine)) not in self._rankings:
             options = replace(recipe, k=self.recipe.k)
@@ -95,10 +95,15 @@ class Split:
         columns, device = self._rankings[key][: int(recipe.k)], self.train.device
         head = HeadOnDevice(fit_head(self.train, self.statistics, columns, recipe), device)
         scores = head.classify(head.weigh(keep_columns(self.test.counts, columns, device)))
-        return confusion_matrix(self.test.targets.labels, scores.argmax(axis=1), scores.shape[1])
+        return Confusion.of_pairs(self.test.targets.labels, scores.argmax(axis=1))
 
     def figures(self, **settings: Any) -> Figures:
         return summarize(self.confusion(**settings), self.train.targets.classes.tolist())
+
+
+def summarize(confusion: Confusion, classes: list[Any]) -> Figures:
+    tables = {"per_class": confusion.per_class(classes), "confusion": confusion.dense(len(classes))}
+    return confusion.averages(len(classes)) | tables
 
 
 def percent(runs: list[Figures], metric: str = "macro_f1") -> np.ndarray:
@@ -215,7 +220,7 @@ def ic_paper(folder: Path, seeds: range) -> Iterator[str]:
 def at_best_k(splits: list[Split], **settings: Any) -> Figures:
     """The folds pooled, at the best odd K from 3 to 35. As in the paper, the test texts pick it."""
     pooled = (
-        np.sum([split.confusion(classifier="knn", neighbours=k, **settings) for split in splits], 0)
+        Confusion.total(s.confusion(classifier="knn", neighbours=k, **settings) for s in splits)
         for k in range(3, 36, 2)
     )
     classes = splits[0].train.targets.classes.tolist()

@@ -123,6 +123,9 @@ class TextClassifier(_estimators.TextClassifier):
         dimensions: int = 100,
         vectors: str | PathLike[str] | None = None,
         calibrate: bool = False,
+        positive_class: Any = None,
+        precision: float | None = None,
+        recall: float | None = None,
         auto: bool = False,
         time: float | None = None,
         trials: int | None = None,
@@ -271,8 +274,8 @@ def select_terms(
     ----------
     texts : list, or NumPy, pandas, Arrow or cuDF column
         The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
-    labels : list or column
-        A label for each text. A text with none is left out.
+    labels : list, column or indicator matrix
+        A label for each text, or a list of labels. A text with None is left out.
     **options
 
     Returns
@@ -362,6 +365,9 @@ def sweep(
     dimensions: int | str | Iterable[int | str] = 100,
     vectors: str | PathLike[str] | Iterable[str | PathLike[str] | None] | None = None,
     calibrate: bool = False,
+    positive_class: Any = None,
+    precision: float | None = None,
+    recall: float | None = None,
     random_state: int | RandomState | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | Sequence[str] | None = None,
@@ -452,6 +458,9 @@ def train(
     dimensions: int = 100,
     vectors: str | PathLike[str] | None = None,
     calibrate: bool = False,
+    positive_class: Any = None,
+    precision: float | None = None,
+    recall: float | None = None,
     auto: bool = False,
     time: float | None = None,
     trials: int | None = None,
@@ -466,8 +475,8 @@ def train(
     ----------
     texts : list, or NumPy, pandas, Arrow or cuDF column
         The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
-    labels : list or column
-        A label for each text. A text with none is left out.
+    labels : list, column or indicator matrix
+        A label for each text, or a list of labels. A text with None is left out.
     sample_weight : list or column, default=None
         Each text's weight in training. A weight of 0 leaves a text out.
     **options

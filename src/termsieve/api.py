@@ -44,8 +44,8 @@ def train(texts: Any, labels: Any, *, sample_weight: Any = None, **options: Any)
     ----------
     texts : list, or NumPy, pandas, Arrow or cuDF column
         The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
-    labels : list or column
-        A label for each text. A text with none is left out.
+    labels : list, column or indicator matrix
+        A label for each text, or a list of labels. A text with None is left out.
     sample_weight : list or column, default=None
         Each text's weight in training. A weight of 0 leaves a text out.
     **options
@@ -87,8 +87,8 @@ def select_terms(texts: Any, labels: Any, **options: Any) -> pa.Table:
     ----------
     texts : list, or NumPy, pandas, Arrow or cuDF column
         The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
-    labels : list or column
-        A label for each text. A text with none is left out.
+    labels : list, column or indicator matrix
+        A label for each text, or a list of labels. A text with None is left out.
     **options
 
     Returns

@@ -19,6 +19,8 @@ from termsieve.backends.sparse import (
     to_scipy,
     to_sparse_like,
 )
+from termsieve.core.label_sets import ClassSets, as_table, column_names, is_table
+from termsieve.core.labels import as_classes, match_labels
 from termsieve.core.matrices import Csr
 from termsieve.core.options import (
     FilePath,
@@ -31,9 +33,12 @@ from termsieve.core.options import (
     with_seed,
 )
 from termsieve.core.signatures import takes
+from termsieve.core.targets import as_weights
 from termsieve.features.scoring import TermStatistics, keep_columns
 from termsieve.features.selection import choose, score_all, within_df_limits
 from termsieve.features.weights import fit_weighting, needs_labels
+from termsieve.model.evaluation import find_outcomes
+from termsieve.model.metrics import matches
 from termsieve.store.opening import open_texts
 from termsieve.text.counting import KnownTerms
 from termsieve.text.settings import text_settings
@@ -88,7 +93,7 @@ class TextClassifier(RandomStateOptions, TrainOptions, _TakesTexts, ClassifierMi
     model_ : Model
         The trained model, as `termsieve.load` would return it.
     classes_ : numpy.ndarray
-        The labels, sorted.
+        The labels, sorted; or the columns of an indicator matrix, in their order.
 
     Examples
     --------
@@ -98,6 +103,8 @@ class TextClassifier(RandomStateOptions, TrainOptions, _TakesTexts, ClassifierMi
     ['sport']
     """
 
+    _places = None  # each of the model's classes among the columns of an indicator matrix
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on labelled texts.
 
@@ -105,8 +112,8 @@ class TextClassifier(RandomStateOptions, TrainOptions, _TakesTexts, ClassifierMi
         ----------
         X : list, or NumPy, pandas, Arrow or cuDF column
             The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
-        y : list or column
-            A label for each text. A text with none is left out.
+        y : list, column or indicator matrix
+            A label for each text, or a list of labels. A text with None is left out.
         sample_weight : list or column, default=None
             Each text's weight in training. A weight of 0 leaves a text out.
 
@@ -117,7 +124,11 @@ class TextClassifier(RandomStateOptions, TrainOptions, _TakesTexts, ClassifierMi
         """
         source = open_texts(X, _labels(y), sample_weight=sample_weight)
         self.model_ = train_on(source, _seeded(self, TrainOptions))
-        self.classes_ = self.model_.classes
+        self.classes_, self._places = self.model_.classes, None
+        table = y if is_table(y) else as_table(y) if isinstance(y, list) else None
+        if table is not None and table.shape[1] > 1:
+            self.classes_ = as_classes(names := column_names(table))
+            self._places = np.array(match_labels(names, self.model_.classes.tolist()))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -131,10 +142,43 @@ class TextClassifier(RandomStateOptions, TrainOptions, _TakesTexts, ClassifierMi
         Returns
         -------
         numpy.ndarray
-            A label for each text.
+            A label for each text, or a list of labels, or an indicator matrix: as `y` was.
         """
         check_is_fitted(self)
-        return self.model_.predict(X)
+        if self._places is None:
+            return self.model_.predict(X)
+        given = ClassSets.joined([s.given for s in self.model_.predict_in_steps(open_texts(X))])
+        return given.renumbered(self._places).indicators(len(self.classes_)).toarray()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the share of texts whose label, or whole set of labels, is right.
+
+        Parameters
+        ----------
+        X : list, or NumPy, pandas, Arrow or cuDF column
+            The texts. A missing one counts as empty.
+        y : list, column or indicator matrix
+            A label for each text, or a list of labels. A text with None is left out.
+        sample_weight : list or column, default=None
+            Each text's weight.
+
+        Returns
+        -------
+        float
+            The accuracy, or with several labels a text the exact match.
+        """
+        check_is_fitted(self)
+        found = find_outcomes(self.model_, open_texts(X, _labels(y)), strict=False)
+        weights = None if sample_weight is None else as_weights(sample_weight)[found.rows]
+        return float(np.average(matches(found.truth, found.given)[1], weights=weights))
+
+    def _in_columns(self, values: np.ndarray, unseen: float) -> np.ndarray:
+        """In the order of the indicator matrix, where a column may have had no text."""
+        if self._places is None:
+            return values
+        table = np.full((len(values), len(self.classes_)), unseen)
+        table[:, self._places] = values
+        return table
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Score each class for each text.
@@ -148,9 +192,12 @@ class TextClassifier(RandomStateOptions, TrainOptions, _TakesTexts, ClassifierMi
         -------
         numpy.ndarray
             Scores as [text, class]. With two classes, one score that is positive for the second.
+            With several labels a text, a label is given from 0 up.
         """
         check_is_fitted(self)
         scores = self.model_.assess(X).scores
+        if self.model_.multi_label or self._places is not None:
+            return self._in_columns(scores, float(np.finfo(np.float32).min))
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
 
     @available_if(lambda self: self.calibrate)  # type: ignore[untyped-decorator]
@@ -168,7 +215,7 @@ class TextClassifier(RandomStateOptions, TrainOptions, _TakesTexts, ClassifierMi
             Probabilities as [text, class], in the order of `classes_`.
         """
         check_is_fitted(self)
-        return self.model_.predict_proba(X)
+        return self._in_columns(self.model_.predict_proba(X), 0.0)
 
     def save(self, path: FilePath | BinaryIO) -> None:
         """Write the model file, which needs neither pickle nor scikit-learn to load.

@@ -124,7 +124,7 @@ class Reading(ReadingOptions):
 
         if model:
             how |= {"trained_on": model.columns, "classes": set(map(label_text, model.classes))}
-            how["multi_label"] = getattr(model, "multi_label", False)
+            how["multi_label"] = model.multi_label
         return open_files(data, labelled=labelled, **vars(self) | how)
 
 

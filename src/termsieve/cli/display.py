@@ -124,24 +124,44 @@ def _printable(cell: Any) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
+_RECALLS = 0.5, 0.8, 0.95
+
+
 def print_figures(figures: dict[str, Any]) -> None:
+    accuracy = "exact match" if "exact_match" in figures else "accuracy"
     print(
-        f"{figures['texts']:,} texts: accuracy {figures['accuracy']:.4f}, "
-        f"macro-F1 {figures['macro_f1']:.4f}, micro-F1 {figures['micro_f1']:.4f}\n"
+        f"{figures['texts']:,} texts: {accuracy} {figures['accuracy']:.4f}, "
+        f"macro-F1 {figures['macro_f1']:.4f}, micro-F1 {figures['micro_f1']:.4f}"
     )
+    if ranks := [name for name in figures if name.startswith("precision_at_")]:
+        print("Precision at " + ", ".join(f"{name[-1]}: {figures[name]:.4f}" for name in ranks))
+    print()
     rows = [(name, *values.values()) for name, values in figures["per_class"].items()]
     print_table(("class", "precision", "recall", "F1", "texts"), rows)
+    print("\nPrecision against recall, with the threshold in brackets. The model's own is 0:")
+    rows = [(name, *_precisions(curve)) for name, curve in figures["curves"].items()]
+    print_table(("class", *(f"recall {recall:g}" for recall in _RECALLS), "average"), rows)
     calibrated = "calibration_error" in figures
     print("\nWith the least confident texts set aside:")
     rows = [(f"{p['kept']:.0%}", p["accuracy"], p["min_confidence"]) for p in figures["coverage"]]
-    print_table(("kept", "accuracy", "least probability" if calibrated else "least lead"), rows, 0)
+    print_table(("kept", accuracy, "least probability" if calibrated else "least lead"), rows, 0)
     if calibrated:
         print(f"\nCalibration error: {figures['calibration_error']:.3f}")
 
 
+def _precisions(curve: dict[str, Any]) -> Iterator[Any]:
+    points = list(zip(curve["recall"], curve["precision"], curve["thresholds"], strict=True))
+    for least in _RECALLS:
+        yield next((f"{p:.3f} ({t:+.2f})" for r, p, t in points if r >= least - 1e-12), "-")
+    yield curve["average_precision"]
+
+
 def print_explanation(explanation: Any, top: int) -> None:
     rows = [tuple(row.values()) for row in explanation.table.to_pylist()]
-    label, rival = _printable(explanation.label), _printable(explanation.rival)
+    label, rival = (
+        _printable(explanation.label),
+        "its threshold" if explanation.rival is None else _printable(explanation.rival),
+    )
     verb = "leads" if explanation.lead >= 0 else "trails"
     print(f"{label} {verb} {rival} by {abs(explanation.lead):.3f}.")
     if not rows:

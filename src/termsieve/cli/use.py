@@ -88,7 +88,7 @@ def predict(
     check_request(model.calibration, top, min_confidence)
 
     def tables() -> Iterator[Any]:
-        for step in model.predict_in_steps(source):
+        for step in model.predict_in_steps(source, top):
             summary.add(step)
             yield source.beside(step.table(top=top, min_confidence=min_confidence))
 

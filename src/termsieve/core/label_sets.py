@@ -71,6 +71,13 @@ class ClassSets:
             waiting = waiting[sizes[waiting] > (place := place + 1)]
         return found
 
+    def indicators(self, n_classes: int) -> Any:
+        """As a SciPy matrix of 0 and 1."""
+        from scipy.sparse import csr_matrix
+
+        ones = np.ones(len(self.members), np.int64)
+        return csr_matrix((ones, (self.rows, self.members)), (len(self), n_classes))
+
     def lists(self, classes: np.ndarray | None = None) -> list[list[Any]]:
         """Each row's class numbers, or its labels among `classes`."""
         values = (self.members if classes is None else classes[self.members]).tolist()

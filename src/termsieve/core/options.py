@@ -141,6 +141,7 @@ SIZE = Limit("a size of 500MB or more, such as 2GB", lambda x: (parse_size(x) or
 DF = Limit("a number of texts, or a share such as 0.5", lambda x: SEED.allows(x) or SHARE.allows(x))
 _FOLDS = Limit("a whole number, 2 or more", lambda x: COUNT.allows(x) and x > 1)
 _FRACTION = Limit("a share between 0 and 1, such as 0.3", lambda x: SHARE.allows(x) and 0 < x < 1)
+_RATE = Limit("a share above 0 and up to 1, such as 0.9", lambda x: SHARE.allows(x) and x > 0)
 _RANDOM_STATE = Limit(
     "a whole number from 0 to 4294967295, a RandomState or None",
     lambda x: _is_whole(x, 0, 2**32),
@@ -321,7 +322,19 @@ class ClassifierOptions(RunOptions, stage="Classifying"):
     calibrate: Annotated[bool, "Fit probabilities, on out-of-fold scores."] = False
 
 
-class Recipe(ClassifierOptions, WeightOptions, SelectionOptions, TextOptions):
+class ThresholdOptions(Options, stage="A rare class"):
+    positive_class: Annotated[
+        Any, "Set this class's threshold: for the best F1, or for a precision or a recall."
+    ] = None
+    precision: Annotated[
+        float | None, "Find the most texts of that class at this precision, as in 0.9.", _RATE
+    ] = None
+    recall: Annotated[
+        float | None, "Find this share of its texts, with the fewest others, as in 0.9.", _RATE
+    ] = None
+
+
+class Recipe(ThresholdOptions, ClassifierOptions, WeightOptions, SelectionOptions, TextOptions):
     """All that turns a labelled corpus into a model.
 
     A single stage has the textbook's defaults. These are the ones that classify best together;
@@ -436,5 +449,7 @@ class Design(SplitOptions, stage="Comparing"):
         return super().check()
 
 
-FIXED = ("device", "seed", "segmented", "strip", "calibrate")  # the same for a whole sweep
+THRESHOLD_OPTIONS = tuple(spec.name for spec in fields(ThresholdOptions))
+# These are the same for a whole sweep.
+FIXED = ("device", "seed", "segmented", "strip", "calibrate", *THRESHOLD_OPTIONS)
 SPECS = {spec.name: spec for spec in fields(Recipe)}

@@ -47,14 +47,19 @@ def _pairs(tables: ClassTables, formula: Formula) -> tuple[Pairs, np.ndarray]:
 def best_classes(tables: ClassTables, formula: Formula) -> Pairs:
     """Each term's best-scoring class; of equals, the one with the larger AD - BC.
 
-    A term that all classes have in the same proportion gets the first class.
+    A term that all classes have in the same proportion gets the first class. So does one that
+    only texts with no label have, with a score of 0.
     """
     pairs, excess = _pairs(tables, formula)
     values = np.where(excess > 0, rounded(pairs.scores), -np.inf)
-    starts = tables.indptr[:-1]
-    excess[values < np.maximum.reduceat(values, starts)[pairs.terms]] = -np.inf
-    best = np.flatnonzero(excess == np.maximum.reduceat(excess, starts)[pairs.terms])
-    return pairs.take(best[np.searchsorted(best, starts)])
+    filled = np.diff(tables.indptr) > 0
+    starts, runs = tables.indptr[:-1][filled], (filled.cumsum() - 1)[pairs.terms]
+    excess[values < np.maximum.reduceat(values, starts)[runs]] = -np.inf
+    best = np.flatnonzero(excess == np.maximum.reduceat(excess, starts)[runs])
+    found = Pairs(np.arange(len(filled)), *(np.zeros(len(filled), x.dtype) for x in pairs[1:]))
+    for column, own in zip(found, pairs.take(best[np.searchsorted(best, starts)]), strict=True):
+        column[filled] = own
+    return found
 
 
 def blocks_of(statistics: TermStatistics, columns: np.ndarray) -> list[np.ndarray]:

@@ -175,6 +175,10 @@ def _split_shares(
 
     The trees see counts, since a factor for each term would move no split.
     """
+    if statistics.targets.multi_label:
+        raise TermsieveError(
+            "The scorer tf-xgb cannot take several labels a text, which this data has. Use another."
+        )
     from termsieve.classifiers.trees import boost
 
     allowed = within_df_limits(statistics.doc_freq, statistics.counts.n_docs, options)

@@ -13,6 +13,7 @@ import numpy as np
 
 from termsieve.core.archive import expect, expect_array
 from termsieve.core.errors import TermsieveError
+from termsieve.model.decision import SHORTLIST, Decision, Scored
 
 _LEAST_TEXTS = 10
 _SAMPLE_SCORES = 1 << 21  # the softmax has one parameter, and is fitted on so many at most
@@ -27,30 +28,48 @@ class Calibration:
     # Models of format 1 have neither of these: the softmax gives the label's probability too.
     unit: float | None = None  # the mean margin
     weights: list[float] | None = None  # for each of `_features`, and last the ceiling
+    # With many classes, only a shortlist is fitted. This share of the label's errors lies outside.
+    beyond: float | None = None
 
-    def check(self) -> None:
+    def check(self, n_classes: int) -> None:
+        expect(
+            self.beyond is None or (0 <= self.beyond <= 1 and n_classes > SHORTLIST),
+            "the calibration",
+        )
         expect(0 < self.inverse_temperature < np.inf, "the calibration")
         if self.unit is not None:
             expect(0 < self.unit < np.inf, "the calibration")
             expect_array(weights := np.array(self.weights), np.float64, (5,), "the calibration")
             expect(0 < weights[-1] <= 1, "the calibration")
 
-    def confidence(self, scores: np.ndarray) -> np.ndarray:
+    def of(self, scored: Scored, n_classes: int) -> np.ndarray:
+        """A probability for each score. The classes past the shortlist are equally likely."""
+        if self.beyond is None:
+            return self.probabilities(scored.scores)
+        listed = self.probabilities(scored.scores[:, :SHORTLIST], n_classes)
+        each = (1 - listed.sum(axis=1, keepdims=True)).clip(0) / (n_classes - SHORTLIST)
+        return np.hstack([listed, each.repeat(scored.scores.shape[1] - SHORTLIST, axis=1)])
+
+    def confidence(self, scores: np.ndarray, n_classes: int | None = None) -> np.ndarray:
         """The probability of each row's best class."""
         if self.unit is None or self.weights is None:
             return _softmax(scores, self.inverse_temperature).max(axis=1)
+        scores = scores if self.beyond is None else scores[:, :SHORTLIST]
         features = _features(*best_and_margin(scores), self.unit)
         *weights, ceiling = self.weights
-        return _above_chance(ceiling * _logistic(features, np.array(weights)), scores.shape[1])
+        return _above_chance(
+            ceiling * _logistic(features, np.array(weights)), n_classes or scores.shape[1]
+        )
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """As [text, class]. Each row sums to 1."""
+    def probabilities(self, scores: np.ndarray, n_classes: int | None = None) -> np.ndarray:
+        """As [text, column]. Each row sums to 1, if the columns are all the classes."""
         best = np.arange(len(scores)), scores.argmax(axis=1)
-        sure, others = self.confidence(scores)[:, None], scores.copy()
+        sure, others = self.confidence(scores, n_classes)[:, None], scores.copy()
         others[best] = -np.inf
         shares = _softmax(others, self.inverse_temperature)
         # Where the runner-up would pass the label, the shares are evened out until it does not.
-        even = 1 / (scores.shape[1] - 1)
+        shares *= 1 - (self.beyond or 0)
+        even = 1 / ((n_classes or scores.shape[1]) - 1)
         most = np.maximum(sure * (1 - 1e-9) / np.maximum(1 - sure, 1e-12), even)
         largest = shares.max(axis=1, keepdims=True)
         kept = np.where(largest > most, (most - even) / np.maximum(largest - even, 1e-300), 1)
@@ -70,34 +89,42 @@ class HeldOut(NamedTuple):
     """Some rows' scores by a model that has not seen them."""
 
     scores: np.ndarray
-    truth: np.ndarray  # the column of each row's class, or -1 if that model lacks it
+    truth: np.ndarray  # the column of each row's class, or -1 if it has no score
     weights: np.ndarray
 
 
+def require_enough(n_scored: int) -> None:
+    if n_scored < _LEAST_TEXTS:
+        raise TermsieveError(
+            f"Only {n_scored} texts could be held out, and calibration needs {_LEAST_TEXTS}. "
+            "Add texts, or leave out --calibrate."
+        )
+
+
 def fit_calibration(blocks: Iterable[HeldOut], n_texts: int, n_classes: int) -> Calibration:
-    step, n_seen = -(-n_texts * n_classes // _SAMPLE_SCORES), 0
+    width = Decision().width(n_classes)
+    step, n_seen = -(-n_texts * width // _SAMPLE_SCORES), 0
     by_text, sample = [], []
     for scores, truth, weights in blocks:
         right = (truth >= 0) & (scores[np.arange(len(truth)), truth] == scores.max(axis=1))
         by_text.append((*best_and_margin(scores), right, weights, truth >= 0))
         rows, missing = (
             slice(-n_seen % step, None, step),
-            [(0, 0), (0, n_classes - scores.shape[1])],
+            [(0, 0), (0, width - scores.shape[1])],
         )
         padded = np.pad(scores[rows], missing, constant_values=-np.inf)
         sample.append(HeldOut(padded, truth[rows], weights[rows]))
         n_seen += len(scores)
-    if (n_scored := sum(int(part[-1].sum()) for part in by_text)) < _LEAST_TEXTS:
-        raise TermsieveError(
-            f"Only {n_scored} texts could be held out, and calibration needs {_LEAST_TEXTS}. "
-            "Add texts, or leave out --calibrate."
-        )
-    best, margin, right, weights, _ = map(np.concatenate, zip(*by_text, strict=True))
+    require_enough(sum(int(part[-1].sum()) for part in by_text))
+    best, margin, right, weights, listed = map(np.concatenate, zip(*by_text, strict=True))
     unit = float(np.average(margin, weights=weights)) or 1.0
     curve = _fit_curve(_features(best, margin, unit), right, weights / weights.mean(), n_classes)
-    return Calibration(
-        _fit_temperature(*map(np.concatenate, zip(*sample, strict=True))), unit, curve
-    )
+    scores, truth, sample_weights = map(np.concatenate, zip(*sample, strict=True))
+    if width == n_classes:
+        return Calibration(_fit_temperature(scores, truth, sample_weights), unit, curve)
+    beyond = float((weights[~listed].sum() + 1e-9) / (weights[~right].sum() + 2e-9))
+    temperature = _fit_temperature(scores, truth, sample_weights * (truth >= 0) + 1e-30)
+    return Calibration(temperature, unit, curve, beyond)
 
 
 def _features(best: np.ndarray, margin: np.ndarray, unit: float) -> np.ndarray:

@@ -1,134 +1,112 @@
-"""A model against labelled texts. A ratio with nothing below the line is 0."""
+"""A model against labelled texts."""
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from termsieve.core.errors import TermsieveError
+from termsieve.core.label_sets import ClassSets
 from termsieve.core.labels import label_text, match_labels
 from termsieve.core.targets import NO_LABELS
+from termsieve.model.curves import Judged
+from termsieve.model.decision import Scored
+from termsieve.model.metrics import Confusion, accuracy_by_share_kept, calibration_error, matches
+from termsieve.model.predictions import Predictions
 from termsieve.model.predictor import Predictor
 from termsieve.store.dataset import report_rows
 from termsieve.store.sources import Source
 
-MAX_CONFUSED_CLASSES = 10_000
-
-
-def require_few_classes(n_classes: int) -> None:
-    if n_classes > MAX_CONFUSED_CLASSES:
-        raise TermsieveError(
-            f"There are {n_classes:,} classes, and the limit for a confusion matrix is "
-            f"{MAX_CONFUSED_CLASSES:,}. Check --label-column, or score the output of `predict`."
-        )
-
-
-def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
-    """Counts as [true class, predicted class]."""
-    require_few_classes(n_classes)
-    cells = np.bincount(truth.astype(np.int64) * n_classes + predicted, minlength=n_classes**2)
-    return cells.reshape(n_classes, n_classes)
-
-
-def f1_scores(right: np.ndarray, support: np.ndarray, claimed: np.ndarray) -> np.ndarray:
-    """From each class's number of texts that are rightly given it, are in it, and are given it."""
-    return 2 * right / np.maximum(support + claimed, 1)
-
-
-def macro_average(values: np.ndarray, support: np.ndarray, claimed: np.ndarray) -> float:
-    """Over the classes that are true or predicted, as in scikit-learn."""
-    return float(values[support + claimed > 0].mean())
-
-
-def summarize(confusion: np.ndarray, classes: list[Any]) -> dict[str, Any]:
-    right, support, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    by_class = {
-        "precision": right / np.maximum(claimed, 1),
-        "recall": right / np.maximum(support, 1),
-        "f1": f1_scores(right, support, claimed),
-    }
-    accuracy, present = float(right.sum() / support.sum()), support + claimed > 0
-    return {
-        "accuracy": accuracy,
-        "micro_f1": accuracy,  # with one label a text, they are the same
-        **{f"macro_{name}": macro_average(v, support, claimed) for name, v in by_class.items()},
-        "per_class": {
-            classes[c]: {name: float(values[c]) for name, values in by_class.items()}
-            | {"support": int(support[c])}
-            for c in np.flatnonzero(present).tolist()
-        },
-        "labels": classes,
-        "confusion": confusion.tolist(),
-    }
-
-
-def accuracy_by_share_kept(right: np.ndarray, confidence: np.ndarray) -> list[dict[str, float]]:
-    """The accuracy that is left when the least confident texts are set aside for review."""
-    order = np.argsort(-confidence, kind="stable")
-    running, curve = np.cumsum(right[order]), []
-    for share in (1.0, 0.95, 0.9, 0.8, 0.7, 0.5):
-        least = confidence[order[max(1, round(share * len(order))) - 1]]
-        kept = int((confidence >= least).sum())
-        accuracy = float(running[kept - 1] / kept)
-        curve.append(
-            {"kept": kept / len(order), "accuracy": accuracy, "min_confidence": float(least)}
-        )
-    return list({point["kept"]: point for point in curve}.values())
-
-
-def calibration_error(right: np.ndarray, probability: np.ndarray, n_bins: int = 15) -> float:
-    """The mean gap between the label's probability and how often it is right, in equal bins."""
-    bins = np.minimum((probability * n_bins).astype(np.int64), n_bins - 1)
-    return float(np.abs(np.bincount(bins, right - probability)).sum() / len(right))
+MOST_IN_MATRIX = 1000  # classes; with more, only the filled cells of the confusion are listed
+_RANKS = 1, 3, 5
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """For each text that has a label, what it is and what the model said."""
+    """For each text that has been labelled, what it is and what the model said."""
 
     classes: list[Any]  # the model's, then any that it has never seen
     rows: np.ndarray  # positions in the source
-    truth: np.ndarray
-    predicted: np.ndarray
+    truth: ClassSets
+    given: ClassSets
+    leads: Scored  # of its best classes
     confidence: np.ndarray  # 0 for a text with no known term
-    calibrated: bool
+    best_probability: np.ndarray | None  # that of the class with the highest lead, if calibrated
+    several: bool  # the model or the data may give a text several labels
 
     def with_plain_labels(self) -> "Outcomes":
         """With text for the labels that JSON has no type for."""
         plain = [c if isinstance(c, int | float) else label_text(c) for c in self.classes]
         return replace(self, classes=plain)
 
+    @cached_property
+    def confusion(self) -> Confusion:
+        return Confusion.of(self.truth, self.given, several=self.several)
+
     def figures(self) -> dict[str, Any]:
-        confusion = confusion_matrix(self.truth, self.predicted, len(self.classes))
-        right = self.truth == self.predicted
-        figures = {"texts": len(right), **summarize(confusion, self.classes)}
-        figures["coverage"] = accuracy_by_share_kept(right, self.confidence)
-        if self.calibrated and (known := self.confidence > 0).any():
-            error = calibration_error(right[known], self.confidence[known])
-            figures["calibration_error"] = error
+        classes, confusion = self.classes, self.confusion
+        figures: dict[str, Any] = {"texts": len(self.rows), **confusion.averages(len(classes))}
+        if self.several:
+            figures["exact_match"] = figures["accuracy"]
+            hits = self._hits(max(_RANKS))
+            figures |= {f"precision_at_{k}": float(hits[:, :k].sum(1).mean() / k) for k in _RANKS}
+        figures |= {"per_class": confusion.per_class(classes), "labels": classes}
+        if not self.several and len(classes) <= MOST_IN_MATRIX:
+            figures["confusion"] = confusion.dense(len(classes)).tolist()
+        elif not self.several:
+            figures["confusion_cells"] = confusion.cells.tolist()
+        curves = Judged.of(self.leads, self.truth, len(classes)).curves()
+        figures["curves"] = {classes[c]: curve.figures() for c, curve in curves}
+        exact = matches(self.truth, self.given)[1]
+        figures["coverage"] = accuracy_by_share_kept(exact, self.confidence)
+        if self.best_probability is not None and (known := self.confidence > 0).any():
+            right = self._hits(1)[known, 0]
+            figures["calibration_error"] = calibration_error(right, self.best_probability[known])
         return figures
 
+    def _hits(self, k: int) -> np.ndarray:
+        """Whether each text has each of its `k` best classes."""
+        best = self.leads.best(k)
+        return Judged.of(best, self.truth, len(self.classes)).right.reshape(best.scores.shape)
 
-def find_outcomes(model: Predictor, source: Source) -> Outcomes:
-    require_few_classes(len(model.classes))
-    steps = [(step.class_numbers, step.trust) for step in model.predict_in_steps(source)]
-    predicted, confidence = map(np.concatenate, zip(*steps, strict=True))
-    targets = source.targets()
-    found, numbers = targets.classes, targets.labels
-    if not len(rows := np.flatnonzero(numbers >= 0)):
+
+def find_outcomes(model: Predictor, source: Source, *, strict: bool = True) -> Outcomes:
+    """If `strict`, data is refused that has no label which the model knows."""
+    steps = map(_what_counts, model.predict_in_steps(source))
+    given, *by_text = zip(*steps, strict=True)
+    leads, candidates, confidence, probability = map(np.concatenate, by_text)
+    targets = source.targets() if model.multi_label else source.targets().simplified()
+    if not len(rows := np.flatnonzero(targets.labels >= 0)):
         raise TermsieveError(NO_LABELS)
-    report_rows(numbers < 0, "no label, and are left out")
-    classes, positions = _match(model.classes.tolist(), found.tolist())
-    truth, calibrated = positions[numbers[rows]], model.calibration is not None
-    return Outcomes(classes, rows, truth, predicted[rows], confidence[rows], calibrated)
+    report_rows(targets.labels < 0, "no label, and are left out")
+    classes, positions = _match(model.classes.tolist(), targets.classes.tolist(), strict)
+    return Outcomes(
+        classes,
+        rows,
+        targets.renamed(targets.classes, positions).of_rows(rows),
+        ClassSets.joined(given).take(rows),
+        Scored(leads[rows], candidates[rows]),
+        confidence[rows],
+        probability[rows] if model.calibration else None,
+        model.multi_label or targets.multi_label,
+    )
 
 
-def _match(known: list[Any], found: list[Any]) -> tuple[list[Any], np.ndarray]:
+def _what_counts(step: Predictions) -> tuple[Any, ...]:
+    leads = step.decision.leads(step.margins)
+    if leads.scores.shape[1] > step.decision.shortlist:
+        leads = leads.best(step.decision.shortlist, step.decision.positive)
+    probability = step.best_probability if step.calibration else np.empty(0)
+    return step.given, leads.scores, leads.classes, step.trust, probability
+
+
+def _match(known: list[Any], found: list[Any], strict: bool) -> tuple[list[Any], np.ndarray]:
     """All the classes, and where each of `found` is among them."""
-    positions = np.array(match_labels(known, found))
+    positions = np.array(match_labels(known, found), np.int64)
     unseen = [found[i] for i in np.flatnonzero(positions < 0)]
-    if len(unseen) == len(found):
+    if strict and found and len(unseen) == len(found):
         raise TermsieveError(
             f"The model knows none of these labels ({_some(found)}). Its own are {_some(known)}. "
             "Check --label-column, and that this is the right model."

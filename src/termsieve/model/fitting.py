@@ -47,7 +47,8 @@ def fit_head(
 def _precedence(dataset: Dataset) -> np.ndarray:
     """A class's rank by its number of texts, and then of terms, so that no name decides a tie."""
     targets, lengths = dataset.targets, dataset.device.download(dataset.counts.lengths)
-    n_terms = np.bincount(targets.labels, lengths * targets.row_weights)
+    rows, classes = targets.pairs
+    n_terms = np.bincount(classes, (lengths * targets.row_weights)[rows])
     order = np.lexsort((-np.arange(len(n_terms)), n_terms, targets.class_sizes))
     return order.argsort().astype(np.int32)
 

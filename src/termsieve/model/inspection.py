@@ -13,11 +13,12 @@ from termsieve.backends.devices import get_device
 from termsieve.core import memory
 from termsieve.core.atomic import atomic_write, require_replaceable
 from termsieve.core.errors import TermsieveError, require_choice
+from termsieve.core.label_sets import ClassSets
 from termsieve.core.labels import label_text, match_labels
 from termsieve.core.matrices import BLOCK_ENTRIES, Csr, row_blocks
-from termsieve.io.arrow import from_numpy, from_strings, strings, table_of
+from termsieve.io.arrow import from_numpy, from_strings, label_list_column, strings, table_of
 from termsieve.io.writing import write_plain_csv
-from termsieve.model.predictions import decide
+from termsieve.model.decision import Scored
 from termsieve.model.predictor import OnDevice, Predictor
 from termsieve.store.sources import Source
 
@@ -27,7 +28,7 @@ _BLOCK_ENTRIES = 1 << 22
 @dataclass(frozen=True)
 class Explanation:
     label: Any
-    rival: Any  # the best of the other classes
+    rival: Any  # the best of the other classes; None with several labels, where a threshold is
     lead: float
     table: pa.Table  # term, count and effect
 
@@ -36,23 +37,24 @@ def explain(model: Predictor, text: str, label: Any = None) -> Explanation:
     """A term's effect is how much of the label's lead over its rival goes with the term's weight.
 
     That works for every classifier. For `svm`, `nb` and the regressions it is exactly the term's
-    share of the score.
+    share of the score. With several labels a text there is no rival, and it is the label's score.
     """
     texts = from_strings([text])
     placed = model.on_device(texts.stream_size)
     counts = placed.counter.count([texts])
     weights = placed.head.weigh(counts)
-    scores = placed.head.classify(weights)[0]
-    classes = model.classes.tolist()
-    own = int(decide(scores[None])[0]) if label is None else match_labels(classes, [label])[0]
+    classes, decision = model.classes.tolist(), model.head.decision
+    scores = decision.margins(Scored(placed.head.classify(weights))).scores[0]
+    own = int(scores.argmax()) if label is None else match_labels(classes, [label])[0]
     if own < 0:
         require_choice("label", label_text(label), list(map(label_text, classes)))
-    rival = int(decide(np.where(np.arange(len(scores)) == own, -np.inf, scores)[None])[0])
-    lead = float(scores[own] - scores[rival])
+    rival = int(np.where(np.arange(len(scores)) == own, -np.inf, scores).argmax())
+    sides = [own] if decision.several else [own, rival]
+    signs = np.array([1.0, -1.0])[: len(sides)]
 
+    whole = placed.head.classify(weights)[0, sides] @ signs
     counts, weights = counts.moved(placed.device.download), weights.moved(placed.device.download)
-    without = _scores_without_each(placed, weights, len(scores))
-    effects = lead - (without[:, own] - without[:, rival])
+    effects = whole - _scores_without_each(placed, weights, sides, len(classes)) @ signs
     order = np.lexsort((counts.indices, -effects))
     terms = strings(model.terms.take(counts.indices[order]).names())
     table = table_of(
@@ -62,18 +64,21 @@ def explain(model: Predictor, text: str, label: Any = None) -> Explanation:
             "effect": from_numpy(effects[order]),
         }
     )
-    return Explanation(classes[own], classes[rival], lead, table)
+    lead = float(scores[sides] @ signs)
+    return Explanation(classes[own], None if decision.several else classes[rival], lead, table)
 
 
-def _scores_without_each(placed: OnDevice, row: Csr, n_classes: int) -> np.ndarray:
+def _scores_without_each(
+    placed: OnDevice, row: Csr, wanted: list[int], n_classes: int
+) -> np.ndarray:
     n = len(row.data)
-    scores, step = np.empty((n, n_classes)), max(1, _BLOCK_ENTRIES // max(n, 1))
+    scores, step = np.empty((n, len(wanted))), max(1, _BLOCK_ENTRIES // max(n, n_classes))
     for first in range(0, n, step):
         left_out = np.arange(first, min(first + step, n))
         entries = np.nonzero(np.arange(n) != left_out[:, None])[1]
         indptr, lengths = np.arange(len(left_out) + 1) * (n - 1), row.lengths.repeat(len(left_out))
         rows = Csr(indptr, row.indices[entries], row.data[entries], row.n_terms, lengths)
-        scores[left_out] = placed.head.classify(rows.moved(placed.device.upload))
+        scores[left_out] = placed.head.classify(rows.moved(placed.device.upload))[:, wanted]
     return scores
 
 
@@ -131,12 +136,22 @@ def write_vectors(model: Predictor, source: Source, folder: Path, form: str) -> 
     _require_own_files(*output_files(folder, form))
     matrix = weighted_matrix(model, source)
     rows: dict[str, Any] = {"row": from_numpy(np.arange(1, matrix.shape[0] + 1))}
-    targets = np.full(matrix.shape[0], -1)
-    if (own := source.targets()).n_classes:
-        found, numbers = own.classes, own.labels
-        names = [*map(label_text, found.tolist()), ""]
-        targets = np.array([*match_labels(model.classes.tolist(), found.tolist()), -1])[numbers]
-        rows["label"] = strings(names).take(from_numpy(numbers % len(names)))
+    own, n_rows = source.targets(), matrix.shape[0]
+    own = own if model.multi_label else own.simplified()
+    places = np.array([*match_labels(model.classes.tolist(), own.classes.tolist()), -1])
+    targets: Any = np.full(n_rows, -1)
+    if model.multi_label or own.multi_label:
+        sets = ClassSets.of_pairs(*own.pairs, n_rows)
+        known = sets.renumbered(places)
+        if own.n_classes:
+            rows["label"] = label_list_column(own.classes, sets.offsets, sets.members)
+            rows["class"] = label_list_column(
+                np.arange(len(model.classes)), known.offsets, known.members
+            )
+        targets = known.indicators(len(model.classes))
+    elif own.n_classes:
+        names, targets = [*map(label_text, own.classes.tolist()), ""], places[own.labels]
+        rows["label"] = strings(names).take(from_numpy(own.labels % len(names)))
         rows["class"] = from_numpy(targets)
     first = int(form == "svmlight")
     terms = {
@@ -155,7 +170,13 @@ def write_vectors(model: Predictor, source: Source, folder: Path, form: str) -> 
             from sklearn.datasets import dump_svmlight_file
 
             for block in starmap(slice, row_blocks(matrix.indptr, BLOCK_ENTRIES)):
-                dump_svmlight_file(matrix[block], targets[block], files[0], zero_based=False)
+                dump_svmlight_file(
+                    matrix[block],
+                    targets[block],
+                    files[0],
+                    zero_based=False,
+                    multilabel=targets.ndim > 1,
+                )
         listed = table_of(rows)
         starts = range(0, len(listed) or 1, _LISTED_ROWS)
         write_plain_csv((listed.slice(start, _LISTED_ROWS) for start in starts), files[1])

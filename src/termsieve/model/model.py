@@ -11,7 +11,7 @@ from termsieve.core.errors import require_choice
 from termsieve.core.options import DEVICES, DeviceName
 from termsieve.io.arrow import from_strings
 from termsieve.model import evaluation, inspection, storage
-from termsieve.model.predictions import Predictions, decide, require_calibration
+from termsieve.model.predictions import Predictions, check_request, require_calibration
 from termsieve.model.predictor import Predictor
 from termsieve.store.opening import open_texts
 
@@ -30,6 +30,8 @@ class Model(Predictor):
     ----------
     classes : numpy.ndarray
         The labels, sorted.
+    multi_label : bool
+        Whether a text gets a list of labels.
     terms : Terms
         The kept terms, which `terms.names()` lists.
     facts : dict
@@ -53,7 +55,8 @@ class Model(Predictor):
         Returns
         -------
         numpy.ndarray
-            A label for each text, of the type that the labels had in training.
+            A label for each text, of the type that the labels had in training. If the model is
+            `multi_label`, a list of them, best first.
 
         Examples
         --------
@@ -64,7 +67,8 @@ class Model(Predictor):
         if isinstance(texts, list) and len(texts) <= _FEW_TEXTS:
             few = from_strings(texts)
             counter, head = self.on_device(len(few.data))
-            return self.classes[decide(head.classify(head.weigh(counter.count([few]))))]
+            margins = head.decision.margins(head.score(head.weigh(counter.count([few]))))
+            return head.decision.spell(head.decision.labels(margins), self.classes)
         return np.concatenate([step.labels for step in self.predict_in_steps(open_texts(texts))])
 
     def predict_proba(self, texts: Any) -> np.ndarray:
@@ -78,7 +82,8 @@ class Model(Predictor):
         Returns
         -------
         numpy.ndarray
-            Probabilities as [text, class], in the order of `classes`.
+            Probabilities as [text, class], in the order of `classes`. A row sums to 1, unless
+            the model is `multi_label`.
 
         Examples
         --------
@@ -88,7 +93,7 @@ class Model(Predictor):
         array([[0., 1.]])
         """
         require_calibration(self.calibration)
-        steps = self.predict_in_steps(open_texts(texts))
+        steps = self.predict_in_steps(open_texts(texts), len(self.classes) * self.multi_label)
         return np.concatenate([step.probabilities for step in steps])
 
     def predict_table(
@@ -116,12 +121,14 @@ class Model(Predictor):
         >>> model.predict_table(["a late goal", "unheard of"])["review"].to_pylist()
         [False, True]
         """
-        steps = self.predict_in_steps(open_texts(texts))
+        check_request(self.calibration, top, min_confidence)
+        steps = self.predict_in_steps(open_texts(texts), top)
         return pa.concat_tables(s.table(top=top, min_confidence=min_confidence) for s in steps)
 
     def assess(self, texts: Any) -> Predictions:
-        """Scores, labels and confidence, from one pass over the texts."""
-        return Predictions.joined(list(self.predict_in_steps(open_texts(texts))))
+        """The scores of all classes, labels and confidence, from one pass over the texts."""
+        steps = self.predict_in_steps(open_texts(texts), len(self.classes))
+        return Predictions.joined(list(steps))
 
     def evaluate(self, texts: Any, labels: Any) -> dict[str, Any]:
         """Measure the model on labelled texts.
@@ -131,7 +138,7 @@ class Model(Predictor):
         texts : list, or NumPy, pandas, Arrow or cuDF column
             The texts. A missing one counts as empty. An `EncodedCorpus` may stand for them.
         labels : list or column
-            A label for each text. A text with none is left out.
+            A label for each text, or a list of labels. A text with None is left out.
 
         Returns
         -------

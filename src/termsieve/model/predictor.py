@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from termsieve.backends.devices import Device, get_device
-from termsieve.classifiers.base import Classifier, rescale
+from termsieve.classifiers.base import Classifier, Ranking, Scoring, rescale
 from termsieve.core import cluster, memory
 from termsieve.core.matrices import Array, Csr, Weighting, dense_rows
 from termsieve.io.columns import ColumnNames
 from termsieve.model.calibration import Calibration
+from termsieve.model.decision import MANY_CLASSES, Decision, Scored
+from termsieve.model.label_calibration import LabelCalibration
 from termsieve.model.predictions import Predictions
 from termsieve.store.sources import Chunk, Source
 from termsieve.text.counting import KnownTerms
@@ -31,6 +34,7 @@ class Head:
     projection: np.ndarray | None  # float32 [term, dimension], and a last row of zeros
     classifier: Classifier
     precedence: np.ndarray  # int32, by class: of those with equal scores, the highest wins
+    decision: Decision = field(default_factory=Decision)
 
 
 class HeadOnDevice:
@@ -40,8 +44,16 @@ class HeadOnDevice:
         self._device = device
         self._weighting = head.weighting.moved(device.upload)
         self._projection = None if head.projection is None else device.upload(head.projection)
-        self._classify = head.classifier.on(device)
+        self._classifier, self.decision = head.classifier, head.decision
         self._tie_break = head.precedence * (_TIE_BREAK / len(head.precedence))
+
+    @cached_property
+    def _classify(self) -> Scoring:
+        return self._classifier.on(self._device)
+
+    @cached_property
+    def _rank(self) -> Ranking:
+        return self._classifier.best_on(self._device, self._tie_break)
 
     def weigh(self, counts: Csr) -> Csr:
         return self._device.weigh(counts, self._weighting)
@@ -52,10 +64,19 @@ class HeadOnDevice:
         scores += self._tie_break
         return scores
 
+    def score(self, weights: Csr, width: int | None = None) -> Scored:
+        """For each document's `width` best classes; by default, as many as the decision needs."""
+        n_classes = len(self._tie_break)
+        width = width or self.decision.width(n_classes)
+        if n_classes <= MANY_CLASSES:
+            return Scored(self.classify(weights))
+        classes, scores = self._rank(project(weights, self._projection, self._device), width)
+        return Scored(scores, classes)
 
-def rows_per_block(n_classes: int) -> int:
-    """How many texts are scored at a time."""
-    return max(1, min(_BLOCK_SCORES, memory.budget().cap // 256) // n_classes)
+
+def rows_per_block(width: int) -> int:
+    """How many texts are scored at a time, for so many classes each."""
+    return max(1, min(_BLOCK_SCORES, memory.budget().cap // 256) // width)
 
 
 def project(weights: Csr, projection: Array | None, device: Device) -> Csr:
@@ -82,12 +103,17 @@ class Predictor:
     terms: Terms  # in the order of their bytes
     head: Head
     classes: np.ndarray
-    calibration: Calibration | None
+    calibration: Calibration | LabelCalibration | None
     least_known: float  # a text with a smaller share of known terms is marked for review
     columns: ColumnNames | None  # those that it was trained on, if they were a file's
     facts: dict[str, Any]  # how it was trained
     device: str = "auto"
     _on_devices: dict[Device, OnDevice] = field(default_factory=dict, init=False)
+
+    @property
+    def multi_label(self) -> bool:
+        """Whether a text gets a list of labels."""
+        return self.head.decision.several
 
     def on_device(self, n_bytes: int) -> OnDevice:
         """Made ready on the device that suits so much text."""
@@ -97,10 +123,16 @@ class Predictor:
             self._on_devices[device] = OnDevice(counter, HeadOnDevice(self.head, device))
         return self._on_devices[device]
 
-    def predict_in_steps(self, source: Source) -> Iterator[Predictions]:
-        """In constant memory, and on a cluster if one is in use. There is at least one step."""
-        counter, job = self.on_device(source.n_bytes).counter, (self, source.n_bytes)
-        limits = _STEP_BYTES[counter.device.name], rows_per_block(len(self.classes))
+    def predict_in_steps(self, source: Source, n_best: int | None = None) -> Iterator[Predictions]:
+        """In constant memory, and on a cluster if one is in use. There is at least one step.
+
+        Each text is scored for at least its `n_best` best classes.
+        """
+        if isinstance(self.calibration, Calibration) and self.calibration.beyond is None:
+            n_best = len(self.classes)  # it was fitted to the scores of all
+        width = self.head.decision.width(len(self.classes), n_best or 0)
+        counter, job = self.on_device(source.n_bytes).counter, (self, source.n_bytes, width)
+        limits = _STEP_BYTES[counter.device.name], rows_per_block(width)
         chunks = source.chunks(counter, *limits)
         if workers := cluster.current():
             steps = workers.map(_predict, lambda: job, chunks)
@@ -114,12 +146,12 @@ class Predictor:
         return chunk.count(counter)
 
 
-def _predict(job: tuple[Predictor, int], chunk: Chunk) -> Predictions:
-    model, n_bytes = job
+def _predict(job: tuple[Predictor, int, int], chunk: Chunk) -> Predictions:
+    model, n_bytes, width = job
     counter, head = model.on_device(n_bytes)
     counts, device = chunk.count(counter), counter.device
-    scores = head.classify(head.weigh(counts))
+    scored = head.score(head.weigh(counts), width)
     n_terms, n_known = map(device.download, (counts.lengths, counts.row_sums(device.xp)))
     return Predictions(
-        model.classes, scores, model.calibration, model.least_known, n_terms, n_known
+        model.classes, scored, head.decision, model.calibration, model.least_known, n_terms, n_known
     )

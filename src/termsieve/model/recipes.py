@@ -13,14 +13,16 @@ from termsieve.classifiers.registry import (
     CLASSIFIERS,
     MemoryEstimate,
     check_classifier,
+    check_for_targets,
     memory_estimate,
 )
 from termsieve.core import memory
 from termsieve.core.errors import TermsieveError
-from termsieve.core.labels import match_labels
+from termsieve.core.labels import label_text, match_labels
 from termsieve.core.options import Recipe, flag_of
 from termsieve.core.targets import Targets
 from termsieve.features.scoring import TermStatistics, resolve_scorer
+from termsieve.model.thresholds import positive_class
 
 _NEGLIGIBLE = 64 << 20
 
@@ -68,8 +70,11 @@ def is_unused(recipe: Recipe, option: str) -> bool:
     return option in _UNUSED and _UNUSED[option](recipe)
 
 
-def check_class_weights(recipe: Recipe, targets: Targets) -> None:
-    """As in scikit-learn, a dict that has every class may have other labels too."""
+def check_for(recipe: Recipe, targets: Targets) -> None:
+    """Refuse a recipe that does not suit these labels."""
+    check_for_targets(recipe.classifier, targets)
+    positive_class(recipe, targets)
+    # As in scikit-learn, a dict that has every class may have other labels too.
     if isinstance(recipe.class_weight, Mapping):
         places = match_labels(targets.classes.tolist(), names := list(recipe.class_weight))
         if -1 in places and len({*places} - {-1}) < targets.n_classes:
@@ -134,4 +139,6 @@ def describe(recipe: Recipe) -> dict[str, Any]:
     patterns = [recipe.strip] if isinstance(recipe.strip, str) else list(recipe.strip or [])
     strip = patterns if len(patterns) > 1 else next(iter(patterns), None)
     same = {"strip": strip, "class_weight": plain(recipe.class_weight or "none")}
+    if recipe.positive_class is not None:
+        same["positive_class"] = label_text(recipe.positive_class)
     return {name: plain(getattr(recipe, name)) for name in names} | same

@@ -24,6 +24,8 @@ from termsieve.core.matrices import TF_SATURATED, Weighting
 from termsieve.core.texts import FEATURES, Texts
 from termsieve.io.columns import ColumnNames
 from termsieve.model.calibration import Calibration
+from termsieve.model.decision import Decision
+from termsieve.model.label_calibration import LabelCalibration
 from termsieve.model.predictor import Head, Predictor
 from termsieve.text.lexicon import jieba_digest
 from termsieve.text.settings import TextSettings
@@ -64,6 +66,8 @@ def write(model: Predictor, file: File) -> None:
         "jieba": None if model.settings.segmented else jieba_digest(),
         "text": asdict(model.settings),
     }
+    if head.decision.thresholds is not None:
+        header["decision"] = _take_apart(head.decision, "decision", arrays)
     write_archive(file, header, arrays)
 
 
@@ -149,13 +153,15 @@ def _assemble(header: Any, arrays: Arrays) -> dict[str, Any]:
     classifier = _put_together(locate(FORMS[header["form"]]), "classifier", header, arrays)
     classifier.check(n_inputs, len(classes))
 
-    calibration = header["calibration"] and Calibration(**header["calibration"])
-    if calibration:
-        calibration.check()
+    decision = _put_together(Decision, "decision", {"decision": {}} | header, arrays)
+    decision.check(len(classes))
+    kind = LabelCalibration if decision.several else Calibration
+    if calibration := header["calibration"] and kind(**header["calibration"]):
+        calibration.check(len(classes))
     return {
         "settings": TextSettings.from_json(header["text"]),
         "terms": terms,
-        "head": Head(weighting, projection, classifier, arrays["precedence"]),
+        "head": Head(weighting, projection, classifier, arrays["precedence"], decision),
         "classes": classes,
         "calibration": calibration,
         "least_known": header["least_known"],

@@ -1,8 +1,8 @@
-"""The main job, from the top: count, select terms, fit, and perhaps calibrate."""
+"""The main job, from the top: count, select terms, perhaps cross-validate, and fit."""
 
-from collections.abc import Iterator
-
-import numpy as np
+import logging
+from dataclasses import replace
+from typing import Any
 
 from termsieve.backends.devices import get_device
 from termsieve.classifiers.registry import announce_engines
@@ -10,15 +10,15 @@ from termsieve.core.options import SPECS, Recipe
 from termsieve.core.progress import stage
 from termsieve.features.scoring import TermStatistics
 from termsieve.features.selection import select
-from termsieve.model.calibration import HeldOut, fit_calibration
 from termsieve.model.fitting import fit_head, least_known_share
-from termsieve.model.folds import five_folds
 from termsieve.model.model import Model
-from termsieve.model.recipes import check_class_weights, check_recipe, describe
-from termsieve.model.validation import Fold
+from termsieve.model.out_of_fold import tune
+from termsieve.model.recipes import check_for, check_recipe, describe, require_memory
 from termsieve.store.dataset import Dataset, count_corpus
 from termsieve.store.sources import Source
 from termsieve.text.settings import text_settings
+
+log = logging.getLogger("termsieve")
 
 
 def train(source: Source, recipe: Recipe) -> Model:
@@ -36,19 +36,19 @@ def training_rows(source: Source, recipe: Recipe) -> Dataset:
 
 def fit_model(dataset: Dataset, recipe: Recipe, *, inplace: bool = False) -> Model:
     """With `inplace`, the dataset's counts may be overwritten, which saves a copy of them."""
-    check_class_weights(recipe, dataset.targets)
+    check_for(recipe, dataset.targets)
     with stage("Selecting terms and training"):
         statistics = TermStatistics.of(dataset)
         [columns] = select(statistics, [recipe])
+        require_memory(statistics, columns, recipe)  # before the folds, which have fewer texts
         least_known = least_known_share(statistics, columns)
-        head = fit_head(
-            dataset, statistics, columns, recipe, inplace=inplace and not recipe.calibrate
-        )
+        tuned = tune(dataset, recipe)
+        head = fit_head(dataset, statistics, columns, tuned.recipe, inplace=inplace)
         del statistics
-    calibration = None
-    if recipe.calibrate:
-        blocks = _out_of_fold_scores(dataset, recipe)
-        calibration = fit_calibration(blocks, len(dataset.targets), dataset.targets.n_classes)
+    facts: dict[str, Any] = {"texts": dataset.counts.n_docs}
+    if tuned.facts:
+        facts["out_of_fold"] = tuned.facts
+        _report(tuned.facts)
     # An encoded corpus has its own text settings, whatever the recipe says.
     counted = {
         n: v for n, v in vars(dataset.settings).items() if n in SPECS and isinstance(v, bool)
@@ -56,26 +56,22 @@ def fit_model(dataset: Dataset, recipe: Recipe, *, inplace: bool = False) -> Mod
     return Model(
         dataset.settings,
         dataset.vocabulary.spell(columns),
-        head,
+        replace(head, decision=tuned.decision),
         dataset.targets.classes,
-        calibration,
+        tuned.calibration,
         least_known,
         dataset.source.columns(),
-        facts={"texts": dataset.counts.n_docs, "recipe": describe(recipe) | counted},
+        facts=facts | {"recipe": describe(recipe) | counted},
         device=recipe.device,
     )
 
 
-def _out_of_fold_scores(dataset: Dataset, recipe: Recipe) -> Iterator[HeldOut]:
-    splits, weights = five_folds(dataset, recipe.seed), dataset.targets.row_weights
-    with stage("Calibrating") as report:
-        for done, split in enumerate(splits, 1):
-            [trial] = Fold.of(dataset, split).trials([recipe])
-            column_of = np.full(dataset.targets.n_classes, -1)
-            column_of[trial.fold.known] = np.arange(len(trial.fold.known))
-            for rows, said in trial.predict(trial.fit(recipe, inplace=True)):
-                yield HeldOut(
-                    said.scores, column_of[trial.fold.truth[rows]], weights[split.held[rows]]
-                )
-            del trial  # before the next fold is made
-            report(done / len(splits))
+def _report(facts: dict[str, Any]) -> None:
+    if "C" in facts:
+        log.info("Chose C = %g, which ranks held-out labels better.", facts["C"])
+    if "positive_class" in facts:
+        log.info(
+            "The threshold for %r reaches a precision of %.3f, a recall of %.3f and an F1 of %.3f, "
+            "out of fold.",
+            *(facts[name] for name in ("positive_class", "precision", "recall", "f1")),
+        )

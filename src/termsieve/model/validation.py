@@ -1,6 +1,6 @@
 """Cross-validation: fits on a split's training rows alone, and scores its held-out rows.
 
-Calibration, `--auto` and sweeps all come through here.
+Thresholds, calibration, `--auto` and sweeps all come through here.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ import numpy as np
 from termsieve.classifiers.base import Problem
 from termsieve.classifiers.registry import check_classifier, fit_classifier
 from termsieve.core import memory
+from termsieve.core.label_sets import ClassSets
 from termsieve.core.matrices import Array, ClassTables, Csr, offsets_of
 from termsieve.core.options import Recipe
 from termsieve.features.scoring import TermStatistics, keep_columns
@@ -31,7 +32,7 @@ class Fold:
     train: Dataset
     statistics: TermStatistics  # of the training rows, from which terms and weights come
     held: Csr
-    truth: np.ndarray  # this and `known` are in the whole dataset's class numbers
+    truth: ClassSets  # this and `known` are in the whole dataset's class numbers
     known: np.ndarray  # the classes that training has
     rows: np.ndarray  # the held-out rows' positions in the source
 
@@ -50,7 +51,7 @@ class Fold:
             train,
             TermStatistics.of(train, tables),
             dataset.counts.take(device.upload(split.held), device.xp),
-            targets.labels[split.held],
+            targets.of_rows(split.held),
             targets.classes_in(split.train),
             dataset.rows[split.held],
         )
@@ -95,17 +96,18 @@ class Trial:
         problem = Problem(self._matrix, train.targets, recipe, train.device)
         return replace(first, classifier=fit_classifier(problem))
 
-    def predict(self, head: Head) -> Iterator[tuple[slice, Predictions]]:
-        """Runs of the held-out rows, whose labels are the whole dataset's class numbers."""
+    def predict(self, head: Head, width: int | None = None) -> Iterator[tuple[slice, Predictions]]:
+        """Runs of the held-out rows, whose `classes` are the whole dataset's class numbers."""
         fold, device = self.fold, self.fold.train.device
-        placed, step = HeadOnDevice(head, device), rows_per_block(len(fold.known))
+        placed = HeadOnDevice(head, device)
+        step = rows_per_block(width or head.decision.width(len(fold.known)))
         if self._held is None:
             self._held = placed.weigh(keep_columns(fold.held, self.columns, device))
         n_known = np.diff(device.download(self._held.indptr))
         for start in range(0, len(n_known), step):
             rows = slice(start, min(start + step, len(n_known)))
-            scores = placed.classify(self._held.rows(rows.start, rows.stop))
-            yield rows, Predictions(fold.known, scores, None, 0.0, n_known[rows], n_known[rows])
+            scored, n = placed.score(self._held.rows(rows.start, rows.stop), width), n_known[rows]
+            yield rows, Predictions(fold.known, scored, head.decision, None, 0.0, n, n)
 
 
 def subtract(total: ClassTables, part: ClassTables, xp: Any = np) -> ClassTables:

@@ -26,6 +26,7 @@ from termsieve.features.scoring import TermStatistics
 from termsieve.features.selection import choose, score_all
 from termsieve.features.term_lists import best_of_each_class
 from termsieve.model.evaluation import Outcomes
+from termsieve.model.metrics import Confusion
 from termsieve.model.model import Model
 from termsieve.store.dataset import Dataset
 from termsieve.store.sources import Source
@@ -63,11 +64,10 @@ def write_page(content: dict[str, Any], path: Path) -> None:
         file.write(page.encode(errors="replace"))
 
 
-def matrix(title: str, confusion: np.ndarray, n_repeats: int = 1) -> dict[str, Any]:
+def matrix(title: str, confusion: Confusion, n_repeats: int = 1) -> dict[str, Any]:
     """Its filled cells as (truth, predicted, texts), with the texts of the mean repeat."""
-    truth, predicted = np.nonzero(confusion)
-    columns = truth, predicted, confusion[truth, predicted] / n_repeats
-    return {"title": title, "cells": list(zip(*(c.tolist() for c in columns), strict=True))}
+    cells = [] if confusion.several else confusion.cells.tolist()
+    return {"title": title, "cells": [(truth, given, n / n_repeats) for truth, given, n in cells]}
 
 
 def with_excerpts(mistakes: list[Mistake], source: Source) -> list[dict[str, Any]]:
@@ -100,34 +100,39 @@ def write_model_report(
     """`outcomes` is what `find_outcomes(model, source)` gave. The texts are read again."""
     device, counts = model.on_device(source.n_bytes).device, model.count(source)
     labels = np.full(counts.n_docs, -1, np.int32)
-    labels[outcomes.rows] = outcomes.truth
-    statistics = TermStatistics.of_counts(
-        counts, Targets(as_classes(outcomes.classes), labels), device
-    )
+    truth, sets = outcomes.truth, outcomes.truth if outcomes.several else None
+    labels[outcomes.rows] = np.arange(len(truth)) if outcomes.several else truth.members
+    targets = Targets(as_classes(outcomes.classes), labels, sets=sets)
+    statistics = TermStatistics.of_counts(counts, targets, device)
     tally = Tally.of(
         outcomes.rows,
         outcomes.truth,
-        outcomes.predicted,
+        outcomes.given,
         outcomes.confidence,
+        several=outcomes.several,
         n_terms=len(model.terms),
         n_empty=int((np.diff(device.download(counts.indptr))[outcomes.rows] == 0).sum()),
     )
     figures, recipe = outcomes.figures(), model.facts.get("recipe", {})
-    confusion, by_class = np.array(figures.pop("confusion")), figures.pop("per_class")
+    by_class = {
+        key: list(map(figures[name].get, outcomes.classes))
+        for key, name in (("perClass", "per_class"), ("curves", "curves"))
+    }
+    shown = {name: value for name, value in figures.items() if not isinstance(value, list | dict)}
     content = {
         "title": title,
-        "classes": list(map(label_text, figures.pop("labels"))),
-        "sizes": confusion.sum(axis=1).tolist(),
-        "model": figures
-        | {"perClass": [by_class.get(name) for name in outcomes.classes], "recipe": recipe},
-        "matrices": [matrix("All texts", confusion)],
+        "classes": list(map(label_text, outcomes.classes)),
+        "sizes": targets.class_sizes.astype(int).tolist(),
+        "several": outcomes.several,
+        "model": shown | by_class | {"coverage": figures["coverage"], "recipe": recipe},
+        "matrices": [matrix("All texts", tally.confusion)],
         "terms": [
             model.terms.take(columns[:N_TERMS]).names()
             for columns in class_lists(statistics, np.arange(len(model.terms)), record(chi, "chi"))
         ],
         "termsNote": "The model's terms, by their chi-square for the class in these texts.",
         "mistakes": with_excerpts(tally.mistakes, source),
-        "calibrated": outcomes.calibrated,
+        "calibrated": model.calibration is not None,
         "facts": {"texts": tally.n_texts, "terms": tally.n_terms, "empty": tally.n_empty},
         "versions": versions(device, recipe.get("seed")),
     }
@@ -136,11 +141,12 @@ def write_model_report(
 
 def write_sweep_report(sweep: Sweep, study: Study, training: Dataset, path: Path) -> None:
     best, n_classes, leaders = sweep.standings[0], len(sweep.classes), _leaders(sweep.standings)
-    terms = _top_terms(training, best.recipe)
+    terms, trained = _top_terms(training, best.recipe), study.targets.of_rows(sweep.plan.train)
     content = {
         "title": f"Sweep of {study.inputs.name}",
         "classes": list(map(label_text, sweep.classes)),
-        "sizes": np.bincount(study.labels[sweep.plan.train], minlength=n_classes).tolist(),
+        "sizes": np.bincount(trained.members, minlength=n_classes).tolist(),
+        "several": study.targets.multi_label,
         "sweep": {
             "metric": sweep.design.metric,
             "protocol": sweep.plan.protocol,

@@ -1,4 +1,4 @@
-// The sections of the page, from the JSON that of_sweep.py or of_model.py wrote.
+// The sections of the page, from the JSON that pages.py wrote.
 
 const page = JSON.parse(document.getElementById("content").textContent);
 const { classes, sizes, facts, sweep, model } = page;
@@ -7,6 +7,8 @@ const classColumns = [
   { name: "class", value: (c) => classes[c] },
   { name: "texts", value: (c) => sizes[c], format: whole },
 ];
+const accuracy = page.several ? "exact match" : "accuracy";
+const spell = (labels) => [labels].flat().map((c) => classes[c]).join(" | ");
 const field = (name, key, format) => ({ name, value: (row) => row[key], format });
 
 const SCORER_AXES = ["rho", "alpha", "m", "combine", "scorer_params"];
@@ -33,7 +35,7 @@ function recommendation() {
     figures([
       [`${metric} over ${sweep.protocol}`, points(best[sweep.metric]) + (spread == null ? "" : ` ± ${points(spread)}`)],
       [`${metric} on the test set`, points(best[`test_${sweep.metric}`])],
-      [`accuracy over ${sweep.protocol}`, sweep.metric !== "accuracy" && points(best.accuracy)],
+      [`${accuracy} over ${sweep.protocol}`, sweep.metric !== "accuracy" && points(best.accuracy)],
       ["terms", whole(best.terms)],
     ]),
     element(sweep.command ? "code" : "p", {}, sweep.advice),
@@ -123,17 +125,39 @@ function scorersByClass() {
 function modelSummary() {
   section("summary", "Summary", figures([
     ["macro-F1", points(model.macro_f1)],
-    ["accuracy", points(model.accuracy)],
+    ["micro-F1", page.several && points(model.micro_f1)],
+    [accuracy, points(model.accuracy)],
+    ...[1, 3, 5].map((k) => [`precision at ${k}`, points(model[`precision_at_${k}`])]),
     ["calibration error", points(model.calibration_error)],
     ["texts", whole(model.texts)],
   ]));
   const columns = ["precision", "recall", "f1"].map((name) =>
     ({ name: name.replace("f1", "F1"), value: (c) => model.perClass[c]?.[name], format: points }));
+  columns.push({ name: "average precision", value: (c) => model.curves[c]?.average_precision, format: points });
   section("classes", "Classes", table([...classColumns, ...columns], bySize));
+  precisionAgainstRecall();
   const node = section("coverage", "Accuracy against review", note("With the least confident texts set aside."));
   const [x, y] = ["kept", "accuracy"].map((name) => model.coverage.map((point) => 100 * point[name]));
   chart(node, "coverage").draw([{ x, y, mode: "lines+markers", line: { color: COLOURS[0] } }],
-    { height: 300, xaxis: axis("texts kept (%)"), yaxis: axis("accuracy") });
+    { height: 300, xaxis: axis("texts kept (%)"), yaxis: axis(accuracy) });
+}
+
+function precisionAgainstRecall() {
+  const shown = bySize.filter((c) => model.curves[c]?.recall.length).slice(0, MAX_ROWS);
+  if (!shown.length) return;
+  const node = section("precision", "Precision against recall",
+    note("The diamond is the model as it is, at the threshold 0. Train with --positive-class to move it."));
+  const { save, draw } = chart(node, "precision-against-recall");
+  chooser(save, "Class", shown.map((c) => classes[c]), (i) => {
+    const curve = model.curves[shown[i]], own = model.perClass[shown[i]];
+    const scaled = (values) => values.map((x) => 100 * x), range = [-2, 102];
+    draw([
+      { x: scaled(curve.recall), y: scaled(curve.precision), customdata: curve.thresholds, mode: "lines+markers",
+        line: { color: COLOURS[0] }, hovertemplate: "%{y:.1f} at %{x:.1f}, threshold %{customdata:.3f}<extra></extra>" },
+      { x: [100 * own.recall], y: [100 * own.precision], mode: "markers", hoverinfo: "x+y",
+        marker: { color: COLOURS[1], symbol: "diamond", size: 12 } },
+    ], { height: 340, showlegend: false, xaxis: axis("recall", { range }), yaxis: axis("precision", { range }) });
+  });
 }
 
 function confusion() {
@@ -190,8 +214,8 @@ function mistakes() {
     note(page.mistakes.length ? "Some of these may be wrong labels. Rows count from 1." : "There were no mistakes."),
     page.mistakes.length > 0 && table([
       { name: "row", value: (m) => m.row + 1, format: String },
-      { name: "label", value: (m) => classes[m.truth] },
-      { name: "predicted", value: (m) => classes[m.predicted] },
+      { name: "label", value: (m) => spell(m.truth) },
+      { name: "predicted", value: (m) => spell(m.predicted) },
       field(page.calibrated ? "probability" : "lead", "confidence", (x) => x.toFixed(2)),
       { name: "text", value: (m) => m.text, prose: true },
     ], page.mistakes));
@@ -233,4 +257,4 @@ function run() {
 
 document.title = document.querySelector("h1").textContent = page.title;
 const opening = sweep ? [recommendation, curves, leaderboard, scorersByClass] : [modelSummary];
-for (const add of [...opening, confusion, topTerms, mistakes, corpus, run]) add();
+for (const add of [...opening, ...(page.several ? [] : [confusion]), topTerms, mistakes, corpus, run]) add();

@@ -14,6 +14,7 @@ import numpy as np
 from termsieve.backends.devices import Device, get_device
 from termsieve.core import memory
 from termsieve.core.errors import TermsieveError
+from termsieve.core.labels import LabelSet
 from termsieve.core.matrices import Csr
 from termsieve.core.options import flag_of
 from termsieve.core.progress import stage
@@ -52,7 +53,7 @@ class EncodedCorpus:
     Attributes
     ----------
     labels : numpy.ndarray
-        Each text's label, or None.
+        Each text's label or list of labels, or None.
 
     Examples
     --------
@@ -123,8 +124,11 @@ class EncodedCorpus:
 
     @property
     def labels(self) -> np.ndarray:
-        """Each text's label, or None."""
-        return np.fromiter([*self.manifest.classes, None], object)[self._arrays["labels"]]
+        """Each text's label or list of labels, or None."""
+        values = self.manifest.classes
+        if any(isinstance(value, LabelSet) for value in values):
+            values = [sorted(v.labels) if isinstance(v, LabelSet) else [v] for v in values]
+        return np.fromiter([*values, None], object)[self._arrays["labels"]]
 
     def targets(self) -> Targets:
         """With only the classes that occur."""

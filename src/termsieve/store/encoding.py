@@ -12,6 +12,7 @@ import numpy as np
 from termsieve.backends.devices import get_device
 from termsieve.core import cluster, memory
 from termsieve.core.errors import TermsieveError
+from termsieve.core.labels import LabelSet
 from termsieve.core.options import EncodeOptions
 from termsieve.core.targets import Targets, as_weights
 from termsieve.core.texts import Texts
@@ -108,6 +109,11 @@ def _append_new(rows: "_Rows", writer: Writer, device: str) -> None:
         writer.append(shard, rows.take_labels(shard.counts.n_docs))
 
 
+def _stored(value: Any) -> Any:
+    """A set of one label is stored as that label, whatever the rows around it have."""
+    return min(value.labels) if isinstance(value, LabelSet) and len(value.labels) == 1 else value
+
+
 class _OtherInputError(Exception):
     """A stored row is not the input's. This is known before any new row is given."""
 
@@ -169,7 +175,7 @@ class _Rows:
 
     def _renumber(self, targets: Targets) -> np.ndarray:
         """Classes are numbered by their first rows, so a run that resumes numbers them alike."""
-        names, numbers = targets.classes.tolist(), targets.labels
+        names, numbers = list(map(_stored, targets.values())), targets.labels
         first_rows = np.full(len(names) + 1, len(numbers))
         if not all(name in self._number_of for name in names):
             np.minimum.at(first_rows, numbers, np.arange(len(numbers)))

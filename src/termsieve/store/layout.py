@@ -27,6 +27,7 @@ from termsieve.core.atomic import atomic_write
 from termsieve.core.errors import TermsieveError
 from termsieve.core.labels import from_json, to_json
 from termsieve.core.matrices import Csr
+from termsieve.core.targets import Targets
 from termsieve.core.texts import ID_MASK, LINK, PAIR
 from termsieve.core.threads import thread_map
 from termsieve.io.columns import ColumnNames
@@ -135,7 +136,7 @@ class Manifest:
             stored["classes"] = list(map(from_json, stored["classes"]))
             stored["columns"] = ColumnNames.from_json(stored.get("columns"))
             found = cls(**stored)
-            expect(len(set(found.classes)) == len(sorted(found.classes)), "the classes")
+            expect(len(set(found.classes)) == len(Targets.of(found.classes)), "the classes")
             for one in found.inputs:
                 expect(one.keys() == {"path", "stamp", "rows"}, "an input")
                 expect(type(one["path"]) is str and type(one["rows"]) is int, "an input")

@@ -22,6 +22,7 @@ from termsieve.core.targets import Targets, as_weights
 from termsieve.core.texts import Texts
 from termsieve.io.arrow import as_strings, as_texts, from_arrow, to_numpy
 from termsieve.io.columns import ColumnNames, unused
+from termsieve.io.label_cells import labels_of
 from termsieve.io.reading import Corpus
 from termsieve.store.cudf_input import column_readers, parquet_reader
 from termsieve.store.shards import count_to_disk
@@ -296,7 +297,8 @@ def targets_of_cells(cells: list[pa.Array], n_rows: int) -> Targets:
     if not cells:
         return Targets.of_numbers([], np.full(n_rows, -1))
     coded = pa.concat_arrays(list(map(as_strings, cells))).dictionary_encode("encode")
-    return Targets.of_numbers(coded.dictionary, to_numpy(coded.indices))
+    values = [cell and labels_of(cell) for cell in coded.dictionary.to_pylist()]
+    return Targets.of_numbers(values, to_numpy(coded.indices))
 
 
 def _gpu_for(settings: TextSettings, device: Device) -> Device | None:

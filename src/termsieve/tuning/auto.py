@@ -26,7 +26,7 @@ from termsieve.core.progress import stage
 from termsieve.features.selection import ScorerByClass
 from termsieve.model import training
 from termsieve.model.model import Model
-from termsieve.model.recipes import check_class_weights, describe, is_unused
+from termsieve.model.recipes import check_for, describe, is_unused
 from termsieve.store.sources import Source
 from termsieve.tuning.grid import key_of
 from termsieve.tuning.trials import Trials
@@ -110,7 +110,7 @@ def search_and_train(source: Source, options: TrainOptions) -> Model:
         fixed.add("features")
     counted = recipe if "features" in fixed else replace(recipe, features=ALL_FEATURES)
     dataset = training.training_rows(source, counted)
-    check_class_weights(recipe, dataset.targets)
+    check_for(recipe, dataset.targets)
     search = Search(Trials(dataset, recipe.seed), recipe, fixed, budget)
     chosen, reason = search.run()
     trials = search.record

@@ -16,8 +16,10 @@ import numpy as np
 
 from termsieve.backends.devices import Device
 from termsieve.core.errors import TermsieveError
+from termsieve.core.label_sets import ClassSets
 from termsieve.core.options import ClassifierOptions, Recipe, SelectionOptions
 from termsieve.core.threads import thread_map
+from termsieve.model.out_of_fold import fit_tuned
 from termsieve.model.validation import Fold, Trial
 from termsieve.tuning.grid import key_of
 from termsieve.tuning.store import Tally
@@ -106,15 +108,17 @@ def _run(trial: Trial, cells: list[Cell]) -> Iterator[Finished]:
 
 def _tally(trial: Trial, recipe: Recipe) -> Tally:
     started = time.perf_counter()
-    head = trial.fit(recipe)
+    head = fit_tuned(trial, recipe)
     fitted = time.perf_counter()
-    blocks = [(said.labels, said.trust, said.n_known) for _, said in trial.predict(head)]
-    predicted, trust, n_known = map(np.concatenate, zip(*blocks, strict=True))
+    blocks = [(said.given, said.trust, said.n_known) for _, said in trial.predict(head)]
+    given, *by_text = zip(*blocks, strict=True)
+    trust, n_known = map(np.concatenate, by_text)
     return Tally.of(
         trial.fold.rows,
         trial.fold.truth,
-        predicted,
+        ClassSets.joined(given).renumbered(trial.fold.known),
         trust,
+        several=head.decision.several,
         n_terms=len(trial.columns),
         n_empty=int((n_known == 0).sum()),
         seconds=(fitted - started, time.perf_counter() - fitted),

@@ -46,9 +46,10 @@ def values_of(name: str, given: Any) -> list[Any]:
         return [tuple(given) or None]
     if name in FIXED and _is_list(given):
         raise TermsieveError(f"{flag_of(name)} is the same for a whole sweep. Give one value.")
+    numeric = isinstance(spec.metadata["allowed"], Limit)
     if name in FIXED:
-        return [number_or_text(given) if name == "seed" and isinstance(given, str) else given]
-    values = _expand(given, numeric=isinstance(spec.metadata["allowed"], Limit))
+        return [number_or_text(given) if numeric and isinstance(given, str) else given]
+    values = _expand(given, numeric=numeric)
     if not values:
         raise TermsieveError(f"{flag_of(name)} has no value. Give one, or leave it out.")
     return [_typed(spec, value) for value in values]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from termsieve.core.options import SPECS, Recipe, ScorerOptions, TextOptions
+from termsieve.core.options import SPECS, THRESHOLD_OPTIONS, Recipe, ScorerOptions, TextOptions
 from termsieve.features.scorers import TF_XGB
 from termsieve.features.scoring import resolve_scorer
 from termsieve.text.lexicon import jieba_digest
@@ -53,7 +53,7 @@ def recipe_digests(recipes: list[Recipe]) -> list[str]:
     """Reads each file that the recipes name, so a wrong name fails before the long work."""
     readers = (TEXT_OPTIONS, _text), (_SCORER_OPTIONS, _scorer), (["vectors"], _vectors)
     covered = {"calibrate", *(name for names, _ in readers for name in names)} - {"seed"}
-    rest = [name for name in SPECS if name not in covered]
+    rest = [name for name in SPECS if name not in (*covered, *THRESHOLD_OPTIONS)]
     read: list[dict[tuple[str, ...], str]] = [{} for _ in readers]
     code, digests = (RESULTS, jieba_digest()), []
     for recipe in recipes:
@@ -64,6 +64,8 @@ def recipe_digests(recipes: list[Recipe]) -> list[str]:
             contents.append(seen[key])
         if keeps_every_term(recipe):  # the scorers then share one cell
             contents[1] = ""
+        asked = [name for name in THRESHOLD_OPTIONS if getattr(recipe, name) is not None]
+        contents += [digest(asked, key_of(recipe, asked))] * bool(asked)
         digests.append(digest(code, contents, rest, key_of(recipe, rest)))
     return digests
 

@@ -16,13 +16,13 @@ from termsieve.backends.devices import get_device
 from termsieve.core.labels import as_classes, label_text
 from termsieve.core.options import SPECS, Design, Recipe, flag_of, number_or_text
 from termsieve.io.arrow import from_numpy, strings, table_of
-from termsieve.model.evaluation import summarize
+from termsieve.model.metrics import Confusion
 from termsieve.model.model import Model
 from termsieve.text.settings import text_settings
 from termsieve.tuning.inputs import Inputs
 from termsieve.tuning.splits import Plan
 from termsieve.tuning.standings import Standing
-from termsieve.tuning.store import Tally, confusion_of
+from termsieve.tuning.store import Tally
 from termsieve.tuning.study import Study
 
 _STREAM = re.compile(r"-|/dev/stdin|/dev/fd/\d+")
@@ -169,15 +169,15 @@ class Sweep:
         test = [o for o in one.outcomes[len(self.plan.folds) :] if isinstance(o, Tally)]
         return {part: own for part, own in (("folds", one.folds), ("test", test)) if own}
 
-    def confusion(self, one: Standing, part: str) -> tuple[np.ndarray, int]:
+    def confusion(self, one: Standing, part: str) -> tuple[Confusion, int]:
         """The counts of a part together, and over how many repeats they are summed."""
         n_repeats = self.plan.n_repeats if part == "folds" else 1
-        return confusion_of(self.parts(one)[part], len(self.classes)), n_repeats
+        return Confusion.total(tally.confusion for tally in self.parts(one)[part]), n_repeats
 
     def class_figures(self, one: Standing, part: str) -> dict[Any, dict[str, float]]:
         """`support` is the texts of one repeat. Where those vary, it is their mean, rounded."""
         confusion, n_repeats = self.confusion(one, part)
-        by_class = summarize(confusion, self.classes)["per_class"]
+        by_class = confusion.per_class(self.classes)
         for figures in by_class.values():
             if figures["support"]:
                 figures["support"] = max(1, round(figures["support"] / n_repeats))

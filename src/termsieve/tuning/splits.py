@@ -8,6 +8,7 @@ import numpy as np
 
 from termsieve.core.errors import TermsieveError
 from termsieve.core.options import Design
+from termsieve.core.targets import Targets
 from termsieve.model.folds import Split, merge_groups, stratified_folds, stratified_holdout
 
 log = logging.getLogger("termsieve")
@@ -36,7 +37,7 @@ class Plan:
 
 
 def make_plan(
-    labels: np.ndarray,
+    targets: Targets,
     copies: np.ndarray,
     groups: np.ndarray | None,
     is_test: np.ndarray,
@@ -49,15 +50,15 @@ def make_plan(
         raise TermsieveError("No labelled row is for training. Check DATA and --split-column.")
     # Numbered by the training rows alone, so that the test set cannot move a fold.
     together = np.unique(copies[train], return_inverse=True)[1]
-    facts = _copy_facts(labels[train], together)
+    facts, strata = _copy_facts(targets.labels[train], together), targets.take(train).strata
     if groups is not None:
         together = merge_groups(together, groups[train])
     repeats = design.repeats or (5 if design.holdout else 1)
     dealt = [
         Split(name, train[~held], train[held], repeat)
-        for name, repeat, held in _held_out(labels[train], together, design, repeats, seed)
+        for name, repeat, held in _held_out(strata, together, design, repeats, seed)
     ]
-    folds = [s for s in dealt if len(s.held) and len(np.unique(labels[s.train])) > 1]
+    folds = [s for s in dealt if len(s.held) and len(targets.classes_in(s.train)) > 1]
     if not folds:
         raise TermsieveError(
             f"No split of the {len(train):,} training texts, in {together.max() + 1:,} groups or "

@@ -8,11 +8,10 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from termsieve.core.options import METRICS, SPECS, Recipe
-from termsieve.model.evaluation import summarize
 from termsieve.model.recipes import is_unused
 from termsieve.tuning.grid import Grid
 from termsieve.tuning.splits import Plan
-from termsieve.tuning.store import Tally, confusion_of
+from termsieve.tuning.store import Tally
 
 LEVEL = 0.05
 TEST_NAME = "corrected resampled t-test"
@@ -158,5 +157,5 @@ def _standing(
 def _figures(outcome: Tally | str, classes: list[Any]) -> dict[str, float]:
     if isinstance(outcome, str):
         return {}
-    figures = summarize(confusion_of([outcome], len(classes)), classes)
+    figures = outcome.confusion.averages(len(classes))
     return {name: figures[name] for name in METRICS}

@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from termsieve.core.errors import TermsieveError
+from termsieve.core.label_sets import ClassSets
+from termsieve.model.metrics import Confusion, matches
 
 N_MISTAKES = 20
 
@@ -22,13 +24,13 @@ N_MISTAKES = 20
 class Mistake(NamedTuple):
     confidence: float
     row: int
-    truth: int
-    predicted: int
+    truth: int | list[int]  # lists, with several labels a text
+    predicted: int | list[int]
 
 
 @dataclass(frozen=True)
 class Tally:
-    pairs: np.ndarray  # int64 [filled cell of the confusion matrix, (truth, predicted, texts)]
+    confusion: Confusion
     mistakes: list[Mistake]  # the most confident
     n_terms: int
     n_empty: int  # texts with none of those terms
@@ -38,30 +40,23 @@ class Tally:
     def of(
         cls,
         rows: np.ndarray,
-        truth: np.ndarray,
-        predicted: np.ndarray,
+        truth: ClassSets,
+        given: ClassSets,
         confidence: np.ndarray,
+        *,
+        several: bool,
         **rest: Any,
     ) -> "Tally":
-        cells, texts = np.unique(truth.astype(np.int64) << 32 | predicted, return_counts=True)
-        wrong = np.flatnonzero(truth != predicted)
+        wrong = np.flatnonzero(~matches(truth, given)[1])
         worst = wrong[np.argsort(-confidence[wrong], kind="stable")[:N_MISTAKES]]
-        columns = (values[worst].tolist() for values in (confidence, rows, truth, predicted))
-        pairs = np.column_stack([cells >> 32, cells & 0xFFFFFFFF, texts])
-        return cls(pairs, list(map(Mistake, *columns)), **rest)
+        sides = (sets.take(worst) for sets in (truth, given))
+        labels = (sets.lists() if several else sets.members.tolist() for sets in sides)
+        mistakes = map(Mistake, confidence[worst].tolist(), rows[worst].tolist(), *labels)
+        return cls(Confusion.of(truth, given, several=several), list(mistakes), **rest)
 
     @property
     def n_texts(self) -> int:
-        return int(self.pairs[:, 2].sum())
-
-
-def confusion_of(tallies: Iterable[Tally], n_classes: int) -> np.ndarray:
-    """Their counts together, as [true class, predicted class]."""
-    confusion = np.zeros((n_classes, n_classes), np.int64)
-    for tally in tallies:
-        truth, predicted, texts = tally.pairs.T
-        confusion[truth, predicted] += texts
-    return confusion
+        return self.confusion.n_texts
 
 
 def worst_mistakes(tallies: Iterable[Tally]) -> list[Mistake]:
@@ -175,7 +170,11 @@ class Store:
             content = outcome.encode(errors="replace"), None, None
         else:
             rest = outcome.mistakes, outcome.n_terms, outcome.n_empty, outcome.seconds
-            content = None, outcome.pairs.astype("<i8").tobytes(), json.dumps(rest).encode()
+            content = (
+                None,
+                outcome.confusion.cells.astype("<i8").tobytes(),
+                json.dumps(rest).encode(),
+            )
         row = key.encode(), data.encode(), *content, results
         with self._explained():
             self._db.execute(_INSERT, (*row, _checksum(row)))
@@ -243,5 +242,5 @@ def _checksum(row: Iterable[Any]) -> bytes:
 
 def _tally(pairs: bytes, rest: bytes) -> Tally:
     mistakes, n_terms, n_empty, seconds = json.loads(rest)
-    counts = np.frombuffer(pairs, "<i8").reshape(-1, 3)
+    counts = Confusion(np.frombuffer(pairs, "<i8").reshape(-1, 3))
     return Tally(counts, [Mistake(*m) for m in mistakes], n_terms, n_empty, tuple(seconds))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +15,8 @@ from termsieve.core.matrices import Csr
 from termsieve.core.options import FIXED, Design, Recipe, TextOptions
 from termsieve.core.targets import number_values
 from termsieve.core.texts import WORDS
-from termsieve.model.evaluation import require_few_classes
 from termsieve.model.folds import Split, copy_groups
-from termsieve.model.recipes import check_class_weights
+from termsieve.model.recipes import check_for
 from termsieve.model.validation import Fold
 from termsieve.store.dataset import Dataset, count_corpus
 from termsieve.store.encoded import EncodedSource
@@ -41,17 +41,17 @@ class Study:
         self._counted = lru_cache(maxsize=2)(self._count)
         dataset, words = self._plain_words(recipes[0])
         targets = dataset.targets
-        self.classes, self.labels = targets.classes.tolist(), targets.labels
+        self.classes, self.targets = targets.classes.tolist(), targets
         for recipe in recipes:
-            check_class_weights(recipe, targets)
-        require_few_classes(len(self.classes))
+            check_for(recipe, targets)
         with self.clock.timing("Splits and class tables"):
             copies = copy_groups(words.moved(dataset.device.download))
             groups, is_test = self._groups(dataset), dataset.is_test
-            self.plan = make_plan(self.labels, copies, groups, is_test, design, recipes[0].seed)
-        weights = [targets.weights] * (targets.weights is not None)
+            self.plan = make_plan(targets, copies, groups, is_test, design, recipes[0].seed)
+        others: list[Any] = [targets.weights] * (targets.weights is not None)
+        others += [] if targets.sets is None else [targets.sets.offsets, targets.sets.members]
         self.digest = digest(
-            inputs.source.digest(), self.classes, self.labels, dataset.rows, *weights
+            inputs.source.digest(), self.classes, targets.labels, dataset.rows, *others
         )
 
     def _groups(self, dataset: Dataset) -> np.ndarray | None:

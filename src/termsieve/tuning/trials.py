@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from termsieve.core.label_sets import ClassSets
 from termsieve.core.options import Recipe, SelectionOptions
 from termsieve.features.scoring import TermStatistics
-from termsieve.model.evaluation import f1_scores, macro_average
 from termsieve.model.folds import five_folds
+from termsieve.model.metrics import f1_scores, macro_average
+from termsieve.model.out_of_fold import fit_tuned
 from termsieve.model.validation import Fold, Trial
 from termsieve.store.dataset import Dataset
 from termsieve.tuning.grid import key_of
@@ -36,6 +38,9 @@ class Trials:
         self.splits = five_folds(dataset, seed)
         self._features: str | None = None
         self._columns: dict[Any, np.ndarray] = {}
+        # With several labels a text, a prediction is the number of a set, as a target is.
+        self._numbers: dict[tuple[int, ...], int] = {}
+        self._sets = ClassSets.of([])
 
     def run(self, recipe: Recipe) -> Iterator[np.ndarray]:
         """After each fold, the labels given to held-out texts so far. The other texts have -1."""
@@ -45,9 +50,17 @@ class Trials:
             if (key := (at, recipe.features, key_of(recipe, _SELECTING))) not in self._columns:
                 self._columns[key] = fold.trials([recipe])[0].columns
             trial = Trial(fold, self._columns[key])
-            for rows, said in trial.predict(trial.fit(recipe)):
-                predicted[split.held[rows]] = said.labels
+            for rows, said in trial.predict(fit_tuned(trial, recipe)):
+                predicted[split.held[rows]] = self._numbered(said.given.renumbered(fold.known))
             yield predicted
+
+    def _numbered(self, given: ClassSets) -> np.ndarray:
+        if not self.dataset.targets.multi_label:
+            return given.members
+        known = self._numbers
+        numbers = [known.setdefault(tuple(sorted(own)), len(known)) for own in given.lists()]
+        self._sets = ClassSets.of(list(known))
+        return np.array(numbers)
 
     def _fold(self, at: int, features: str) -> Fold:
         """Only the folds of one choice of features are kept, as each is nearly a whole corpus."""
@@ -67,10 +80,10 @@ class Trials:
         return int(np.count_nonzero(self._whole.doc_freq))
 
     def class_f1(self, predicted: np.ndarray) -> np.ndarray:
-        return f1_scores(*self._tally(predicted, predicted >= 0))
+        return f1_scores(*self._tally(predicted, np.flatnonzero(predicted >= 0)))
 
     def macro_f1(self, predicted: np.ndarray) -> float:
-        return _macro_f1(self._tally(predicted, predicted >= 0))
+        return _macro_f1(self._tally(predicted, np.flatnonzero(predicted >= 0)))
 
     def lead(self, ours: np.ndarray, theirs: np.ndarray) -> Lead:
         """On the texts that `ours` has labelled. Noise is what swapping labels at random gives."""
@@ -89,10 +102,10 @@ class Trials:
     def _tally(self, predicted: np.ndarray, docs: np.ndarray) -> np.ndarray:
         """For each class among these texts: true positives, support, and times predicted."""
         targets = self.dataset.targets
-        truth, given, n = targets.labels[docs], predicted[docs], targets.n_classes
-        return np.array(
-            [np.bincount(x, minlength=n) for x in (truth[truth == given], truth, given)]
-        )
+        truth, numbers = targets.of_rows(docs), predicted[docs]
+        given = self._sets.take(numbers) if targets.multi_label else ClassSets.of_one_each(numbers)
+        sides = given.members[truth.has(given.rows, given.members)], truth.members, given.members
+        return np.array([np.bincount(side, minlength=targets.n_classes) for side in sides])
 
 
 def _macro_f1(tally: np.ndarray) -> float:
