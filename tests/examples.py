@@ -101,3 +101,15 @@ def random_counts(n_docs, n_terms, n_classes, seed=0, length=30):
         (np.ones(len(rows), np.int32), (rows, terms % n_terms)), (n_docs, n_terms)
     )
     return counts, labels.astype(np.int32)
+
+
+def tagged_texts(n_texts, seed=0, n_labels=6, least=0):
+    """Texts with `least` to three labels, each of which brings words of its own, and noise."""
+    random, texts, labels = np.random.default_rng(seed), [], []
+    for _ in range(n_texts):
+        own = random.choice(n_labels, random.integers(least, 4), replace=False).tolist()
+        words = [f"t{label}w{random.integers(6)}" for label in own for _ in range(3)]
+        words += [f"t{random.integers(n_labels)}w{random.integers(6)}"] * (random.random() < 0.5)
+        texts.append(" ".join([*words, *(f"noise{n}" for n in random.integers(200, size=5))]))
+        labels.append([f"tag{label}" for label in sorted(own)])
+    return texts, labels

@@ -34,7 +34,13 @@ def by_sweep():
     return max(found.results["macro_f1"].to_pylist())
 
 
-USERS = [by_calibration, by_auto, by_sweep]
+def by_threshold():
+    return termsieve.train(TEXTS, LABELS, positive_class=1, recall=0.5, **OPTIONS).facts[
+        "out_of_fold"
+    ]["precision"]
+
+
+USERS = [by_threshold, by_calibration, by_auto, by_sweep]
 CHANCE = 0.65  # with room for luck
 
 

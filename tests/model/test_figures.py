@@ -6,7 +6,7 @@ from examples import TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
 from sklearn import metrics as oracle
 
 from termsieve.core.options import Recipe
-from termsieve.model import evaluation
+from termsieve.model import metrics
 from termsieve.model.inspection import explain
 from termsieve.model.training import train
 from termsieve.store.opening import open_texts
@@ -20,7 +20,8 @@ def trained(**options):
 def test_metrics_are_scikit_learns():
     random = np.random.default_rng(0)  # 0 is never predicted, 4 never true, and 5 is neither
     truth, predicted = random.integers(0, 4, 200), random.integers(1, 5, 200)
-    figures = evaluation.summarize(evaluation.confusion_matrix(truth, predicted, 6), list("abcdef"))
+    counted = metrics.Confusion.of_pairs(truth, predicted)
+    figures = counted.averages(6) | {"per_class": counted.per_class(list("abcdef"))}
     expected = oracle.precision_recall_fscore_support(truth, predicted, zero_division=0)
     found = [list(values.values()) for values in figures["per_class"].values()]
     np.testing.assert_allclose(np.transpose(found), expected)
@@ -29,19 +30,17 @@ def test_metrics_are_scikit_learns():
             oracle.f1_score(truth, predicted, average=mean)
         )
     confusion = oracle.confusion_matrix(truth, predicted, labels=range(6))
-    assert figures["confusion"] == confusion.tolist()
+    assert counted.dense(6).tolist() == confusion.tolist()
 
 
 def test_accuracy_by_share_kept_does_not_split_ties():
-    curve = evaluation.accuracy_by_share_kept(
-        np.array([0, 1, 1, 0]), np.array([0.1, 0.9, 0.5, 0.5])
-    )
+    curve = metrics.accuracy_by_share_kept(np.array([0, 1, 1, 0]), np.array([0.1, 0.9, 0.5, 0.5]))
     assert [tuple(point.values()) for point in curve] == [(1, 0.5, 0.1), (0.75, 2 / 3, 0.5)]
 
 
 def test_calibration_error_worked_by_hand():
     right, chances = np.array([1, 0, 1, 1]), np.array([0.9, 0.9, 0.5, 0.5])
-    assert evaluation.calibration_error(right, chances) == pytest.approx((0.4 + 0.5) / 2)
+    assert metrics.calibration_error(right, chances) == pytest.approx((0.4 + 0.5) / 2)
 
 
 def test_calibrating_changes_no_label():

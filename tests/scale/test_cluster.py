@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes, on loopback."""
 
+import json
 import os
 import signal
 import socket
@@ -7,6 +8,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from examples import tagged_texts
 
 import termsieve
 from termsieve.core import cluster
@@ -91,3 +93,13 @@ def test_each_worker_takes_a_gpu_through_dask_cuda(monkeypatch):
     assert (asked["n_workers"], asked["host"]) == (2, "127.0.0.1")
     with pytest.raises(termsieve.TermsieveError, match="workers=2"):
         resources._start(3, "auto")
+
+
+def test_several_labels_a_text(cli, outputs, cramped, client, tmp_path):
+    rows = zip(*tagged_texts(300), strict=True)
+    data = tmp_path / "tags.jsonl"
+    data.write_text("".join(json.dumps({"text": t, "label": own}) + "\n" for t, own in rows))
+    expected, using = outputs(data), ("--scheduler", client.scheduler.address)
+    cramped()
+    cli("encode", data, "-o", "corpus", *using)
+    assert outputs("corpus", *using) == expected

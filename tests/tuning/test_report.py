@@ -6,7 +6,7 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from examples import TEST_LABELS, TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS
+from examples import TEST_LABELS, TEST_TEXTS, TRAIN_LABELS, TRAIN_TEXTS, tagged_texts
 from sklearn.metrics import confusion_matrix, f1_score
 
 import termsieve
@@ -132,3 +132,17 @@ def test_the_page_of_a_model(tmp_path, visit):
     for row, label, predicted, _, text in rows_of(page, "mistakes"):
         at = int(row) - 1
         assert (label, predicted, text) == (labels[at], said[at], TEST_TEXTS[at])
+
+
+def test_the_pages_of_several_labels_a_text(tmp_path, visit):
+    found = termsieve.sweep(*tagged_texts(200), k="20,200", folds=2, output=tmp_path)
+    page = visit(tmp_path / "report.html")
+    assert page.locator("#confusion").count() == 0
+    assert any(" | " in row[1] for row in rows_of(page, "mistakes"))
+    texts, labels = tagged_texts(100, seed=1)
+    source = open_texts(texts, labels)
+    write_model_report(found.model, source, find_outcomes(found.model, source), tmp_path / "m.html")
+    page = visit(tmp_path / "m.html")
+    sizes = {row[0]: int(row[1]) for row in rows_of(page, "classes")}
+    assert sizes == {tag: sum(tag in own for own in labels) for tag in found.classes}
+    assert page.locator("#precision .scatterlayer .trace").count() == 2

@@ -101,11 +101,12 @@ class Decision:
     def chosen(self, margins: Scored) -> np.ndarray:
         """With several labels a text: whether each of these margins gives its label."""
         given = margins.scores >= 0
-        if self.at_least_one:
-            empty = np.flatnonzero(~given.any(axis=1))
-            scores = margins.scores[empty, : None if margins.candidates is None else self.shortlist]
-            allowed = margins.classes[empty, : scores.shape[1]] != self.positive
-            given[empty, np.where(allowed, scores, -np.inf).argmax(axis=1)] = True
+        if self.at_least_one and self.thresholds is not None:
+            # The best score, as the best margin would favour rare labels with their low thresholds.
+            empty, end = np.flatnonzero(~given.any(axis=1)), self.width(len(self.thresholds))
+            classes = margins.classes[empty, :end]
+            scores = margins.scores[empty, :end] + self.thresholds[classes]
+            given[empty, np.where(classes == self.positive, -np.inf, scores).argmax(axis=1)] = True
         return given
 
     def labels(self, margins: Scored) -> ClassSets:

@@ -13,6 +13,8 @@ from termsieve.model.curves import Judged
 _STEPS = 128
 _EVIDENCE = 0.5  # what a text is worth: the log-odds for a gain of 1 in F1
 _PRIOR = 0.4  # how far labels stray from the common threshold, in deviations of the true scores
+# A rare label's texts score lower. With so many texts, its threshold starts half this much lower.
+_RARE_TEXTS, _RARE_DROP = 30, 0.5
 _LEAST_TEXTS = 5
 
 
@@ -37,7 +39,8 @@ def label_thresholds(judged: Judged) -> np.ndarray:
     at = np.abs(cuts - common).argmin()
     micro_gain = (2 * hits - micro[at] * claimed) / (support.sum() + all_claimed[at])
     gain = 2 * hits / np.maximum(support + claimed, 1e-300) + n_classes * micro_gain
-    return _mean_cut(cuts, _EVIDENCE * support * gain, common, _PRIOR * spread)
+    expected = common - _RARE_DROP * spread * _RARE_TEXTS / (_RARE_TEXTS + support)
+    return _mean_cut(cuts, _EVIDENCE * support * gain, expected, _PRIOR * spread)
 
 
 def _counts_from(cuts: np.ndarray, judged: Judged) -> list[np.ndarray]:
