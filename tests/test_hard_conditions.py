@@ -12,7 +12,6 @@ from termsieve.core.archive import write_archive
 from termsieve.core.errors import TermsieveError
 from termsieve.core.targets import Targets
 from termsieve.io import arrow
-from termsieve.model import evaluation
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 
@@ -110,8 +109,6 @@ def test_limits(monkeypatch):
         arrow.as_texts(["a" * 10, "a" * 11])
     with pytest.raises(TermsieveError, match="100,001 classes"):
         Targets.of(np.arange(10**6) % 100_001).require_learnable()
-    with pytest.raises(TermsieveError, match="confusion matrix"):
-        evaluation.confusion_matrix(np.zeros(1, int), np.zeros(1, int), 50_000)
 
 
 def test_spilling_needs_no_call_that_only_unix_has(monkeypatch, tmp_path):

@@ -125,6 +125,7 @@ def test_a_sweep_breaks_ties_as_a_model_does():
 
 
 def test_scores_are_held_a_block_at_a_time(monkeypatch):
+    monkeypatch.setattr("termsieve.classifiers.base._BLOCK_SCORES", 30_000)
     texts, labels = zipf_corpus(6000, 0, n_classes=300, length=2)
     model = termsieve.train(texts, labels, classifier="rocchio", calibrate=True)
     expected = model.predict_table(texts, top=2)

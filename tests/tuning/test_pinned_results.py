@@ -64,7 +64,7 @@ def results(name):
         confusion, _ = found.confusion(one, "folds")
         sizes = [n for fold in one.folds for n in (fold.n_terms, fold.n_empty)]
         sureness = sum(mistake.confidence for fold in one.folds for mistake in fold.mistakes)
-        counts = [*sizes, *confusion.ravel().tolist()]
+        counts = [*sizes, *confusion.dense(len(found.classes)).ravel().tolist()]
         rows[" ".join(map(str, one.settings.values()))] = [round(sureness, 4), *counts]
     return dict(sorted(rows.items()))
 

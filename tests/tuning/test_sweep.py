@@ -20,6 +20,7 @@ from termsieve.cli.app import app, run
 from termsieve.core.matrices import Csr
 from termsieve.data import sample
 from termsieve.model.folds import Split
+from termsieve.model.metrics import Confusion
 from termsieve.model.validation import subtract
 from termsieve.tuning import study
 from termsieve.tuning.grid import Grid
@@ -227,7 +228,7 @@ def test_intervals_p_and_ties_agree():
     seen = Counter()
 
     def cell(right):
-        return Tally(np.array([[0, 0, right], [0, 1, 1000 - right]]), [], 1, 0)
+        return Tally(Confusion(np.array([[0, 0, right], [0, 1, 1000 - right]])), [], 1, 0)
 
     for _ in range(100):
         right = random.normal(700, 20, (8, 1)) + random.normal(0, 8, (8, 5))

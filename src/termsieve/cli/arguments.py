@@ -32,7 +32,7 @@ _COMMON = {"text_column", "label_column", "scorer", "k", "per_class", "classifie
 _COMMON |= {"auto", "folds", "test"}
 _SECTIONS = [
     "Common options", "Reading files", "Text to terms", "Selecting terms", "Weighting terms",
-    "Classifying", "Searching", "Comparing", "Running",
+    "Classifying", "A rare class", "Searching", "Comparing", "Running",
 ]  # fmt: skip
 
 
@@ -75,6 +75,7 @@ _METAVARS = {
     "scheduler": "ADDRESS",
     "scorer_params": "NAME=VALUE",
     "blend": "SHARES",
+    "positive_class": "LABEL",
 }
 
 # How the values of an option add up when it is repeated. In a sweep, those of any axis do.
