@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from corpora import read
 from recipes import PEERS, Fitted
 from sklearn.metrics import f1_score
@@ -29,7 +31,10 @@ def ours(texts: list[str], labels: list[str], **options) -> Fitted:
 
 
 def corpus_names(folder: Path) -> list[str]:
-    return sorted(p.name.removesuffix("-train.parquet") for p in folder.glob("*-train.parquet"))
+    """Those with one label a text. labels.py measures the others."""
+    paths = folder.glob("*-train.parquet")
+    single = (p for p in paths if not pa.types.is_nested(pq.read_schema(p).field("label").type))
+    return sorted(path.name.removesuffix("-train.parquet") for path in single)
 
 
 def print_row(*cells: str) -> None:

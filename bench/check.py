@@ -17,6 +17,7 @@ from pathlib import Path
 import corpora
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from termsieve import segment
 from termsieve.core.threads import thread_count
@@ -43,6 +44,7 @@ RUNS = {
     "speed.py": "--data . --corpora sogou --sizes 10x --repeats 1",
     "papers.py": "--data . --seeds 2",
     "scale.py": "--data . --work work --scale 0.001",
+    "labels.py": "--data several --corpora reuters-topics --repeats 1",
     "stages.py": "--data .",
     "agreement.py": "--data .",
     "agreement.py --gpu emulated": "--data .",
@@ -52,7 +54,14 @@ RUNS = {
     "corpora.py": "sogou-train.parquet large.parquet --megabytes 1",
     "chart.py": "--output peers.svg",
 }
-RUN_BY_OTHERS = {"check.py", "peer.py", "recipes.py", "sweep_peer.py", "timing.py"}
+RUN_BY_OTHERS = {
+    "check.py",
+    "label_peers.py",
+    "peer.py",
+    "recipes.py",
+    "sweep_peer.py",
+    "timing.py",
+}
 
 
 def generated(name: str, n_rows: int, random: np.random.Generator) -> Iterator[pa.Table]:
@@ -69,6 +78,14 @@ def generated(name: str, n_rows: int, random: np.random.Generator) -> Iterator[p
     for _ in range(n_rows):
         texts = [text(words[i :: len(classes)][:30]) for i in range(len(classes))]
         yield pa.table({"label": classes, "text": texts})
+
+
+def with_several_labels(table: pa.Table) -> pa.Table:
+    """Every third text is joined to the one before, and has both labels."""
+    labels, texts = table["label"].to_pylist(), table["text"].to_pylist()
+    rows = [[i - 1, i] if i % 3 == 2 else [i] for i in range(len(texts))]
+    lists = [[labels[i] for i in row] for row in rows]
+    return pa.table({"label": lists, "text": ["".join(texts[i] for i in row) for row in rows]})
 
 
 def run(folder: str, name: str) -> bool:
@@ -92,6 +109,10 @@ def main(chosen: list[str]) -> None:
             for part, n_rows in ROWS_PER_CLASS.items():
                 table = pa.concat_tables(generated(name, n_rows, random)).combine_chunks()
                 corpora.write(iter([table]), Path(folder, f"{name}-{part}.parquet"))
+        Path(folder, "several").mkdir()
+        for part in ROWS_PER_CLASS:
+            table = with_several_labels(pq.read_table(Path(folder, f"reuters-r8-{part}.parquet")))
+            pq.write_table(table, Path(folder, f"several/reuters-topics-{part}.parquet"))
         passed = list(pool.map(partial(run, folder), chosen or RUNS))
     sys.exit(int(not all(passed)))
 

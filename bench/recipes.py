@@ -50,16 +50,22 @@ def usual(texts: list[str], labels: list[str]) -> Fitted:
     return _fit_pipeline(steps, texts, labels)
 
 
-def expert(texts: list[str], labels: list[str]) -> Fitted:
-    """All words and Han 1- and 2-grams, sublinear TF-IDF on each; a balanced LinearSVC."""
+def expert_features(texts: list[str]) -> Any:
+    """A transformer to fit: all words and Han 1- and 2-grams, with sublinear TF-IDF on each."""
     from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.pipeline import make_union
+    from sklearn.pipeline import make_pipeline, make_union
     from sklearn.preprocessing import Normalizer
-    from sklearn.svm import LinearSVC
 
     analyzers = [words, han_grams] if any(map(_HAN.search, texts)) else [words]
     blocks = make_union(*(TfidfVectorizer(analyzer=one, sublinear_tf=True) for one in analyzers))
-    steps = [blocks, Normalizer(), LinearSVC(class_weight="balanced", random_state=0)]
+    return make_pipeline(blocks, Normalizer())
+
+
+def expert(texts: list[str], labels: list[str]) -> Fitted:
+    """Those features, and a balanced LinearSVC."""
+    from sklearn.svm import LinearSVC
+
+    steps = [expert_features(texts), LinearSVC(class_weight="balanced", random_state=0)]
     return _fit_pipeline(steps, texts, labels)
 
 
