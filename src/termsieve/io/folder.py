@@ -1,5 +1,6 @@
 """A folder per class, with one text a file."""
 
+import io
 import logging
 import os
 import re
@@ -45,10 +46,10 @@ def read_folder(request: Request, *, is_class: bool = False) -> Iterator[Batch]:
     root, labelled = request.path, request.columns.labelled
     if is_class and root.name in ("", ".."):
         root = root.resolve()
-    found = list(walk(root))
+    found = list(names_in(root, f"{root.name}/" * is_class))
     root = root.parent if is_class else root
-    files = [file for file in found if not NOT_A_TEXT.search(file.name)]
-    in_classes = [file for file in files if file.parent != root]
+    files = [file for file in found if not NOT_A_TEXT.search(file)]
+    in_classes = [file for file in files if "/" in file]
     if labelled and not is_class:
         _require_class_folders(root, in_classes, told=request.input_format == "txt")
     if not files:
@@ -58,24 +59,36 @@ def read_folder(request: Request, *, is_class: bool = False) -> Iterator[Batch]:
         files, names = in_classes, [*names, "label"]
     if skipped := set(found).difference(files):
         request.say(
-            f"skipped {len(skipped)} stray file(s), such as {min(skipped)}.", logging.WARNING
+            f"skipped {len(skipped)} stray file(s), such as {root / min(skipped)}.", logging.WARNING
         )
     layout = request.locate_among(names)
     request.say("one text a file" + ("." if layout.label is None else ", and a class a folder."))
     return _batches(files, layout, _Decoder(request, root, files))
 
 
-def walk(folder: Path) -> Iterator[Path]:
-    """The files under `folder`, in an order that no locale or file system changes."""
+def names_in(folder: Path, prefix: str = "") -> Iterator[str]:
+    """The paths of the files inside, with `/`, in an order that no locale or file system changes.
+
+    They are strings, since making a `Path` takes as long as reading a small file.
+    """
     with os.scandir(folder) as listed:
         entries = sorted(listed, key=lambda entry: os.fsencode(entry.name))
     for entry in entries:
         if LITTER.fullmatch(entry.name):
             continue
         if entry.is_dir():
-            yield from walk(folder / entry.name)
+            yield from names_in(folder / entry.name, f"{prefix}{entry.name}/")
         elif entry.is_file():
-            yield folder / entry.name
+            yield prefix + entry.name
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    return (folder / name for name in names_in(folder))
+
+
+def size_of(folder: Path) -> int:
+    """The bytes in its files."""
+    return sum(map(os.path.getsize, names_in(folder, f"{folder}/")))
 
 
 def split_named(name: str) -> str | None:
@@ -83,9 +96,9 @@ def split_named(name: str) -> str | None:
     return (found[1] or found[2]).lower() if (found := SPLIT.fullmatch(name)) else None
 
 
-def _require_class_folders(root: Path, files: list[Path], *, told: bool) -> None:
+def _require_class_folders(root: Path, files: list[str], *, told: bool) -> None:
     """Refuse a folder whose own folders are not the classes, and point to one whose are."""
-    folders = sorted({folder.relative_to(root).parts for folder in {file.parent for file in files}})
+    folders = [folder.split("/") for folder in {file.rpartition("/")[0] for file in files}]
     tops = sorted({parts[0] for parts in folders})
     if not tops:
         raise TermsieveError(
@@ -113,11 +126,13 @@ def two_levels(outer: list[Path], inner: list[Path]) -> TermsieveError:
     )
 
 
-def _batches(files: list[Path], layout: Layout, decoder: "_Decoder") -> Iterator[Batch]:
+def _batches(files: list[str], layout: Layout, decoder: "_Decoder") -> Iterator[Batch]:
+    """A character is taken for three bytes, as in Chinese."""
     cells, n_done = (decoder.name, decoder.read, decoder.label), 0
-    for run in runs(((file, file.stat().st_size) for file in files), arrow.BATCH_BYTES):
+    rows = ([cells[i](file) for i in layout.positions] for file in files)
+    for run in runs(((row, 3 * sum(map(len, row))) for row in rows), arrow.BATCH_BYTES):
         n_done += len(run)
-        columns = {i: strings([cells[i](file) for file in run]) for i in layout.positions}
+        columns = dict(zip(layout.positions, map(strings, zip(*run, strict=True)), strict=True))
         yield layout.batch(columns.__getitem__, n_done / len(files))
     decoder.damage.report()
 
@@ -128,29 +143,33 @@ class _Decoder:
     A short or damaged file says too little about that, so the surest of a sample decides.
     """
 
-    def __init__(self, request: Request, root: Path, files: list[Path]) -> None:
-        self._request, self._root, self._files = request, root, files
+    def __init__(self, request: Request, root: Path, files: list[str]) -> None:
+        self._request, self._files = request, files
+        self._start = str(root / "_")[:-1]  # of each path
+        self._labels: dict[str, str] = {}
         self.damage = Damage(request.name)
         self._other: str | None = None
 
-    def read(self, file: Path) -> str:
-        data = file.read_bytes()
-        refuse_other_kinds(data, str(file))
-        text = data.decode(self._encoding(data, file), MARK_ERRORS)
+    def read(self, file: str) -> str:
+        data = _content(path := self._start + file)
+        refuse_other_kinds(data, path)
+        text = data.decode(self._encoding(data, path), MARK_ERRORS)
         text = text.removeprefix("\ufeff").rstrip("\0").replace("\r\n", "\n")
-        return self.damage.mend(text, str(file))
+        return self.damage.mend(text, path)
 
-    def label(self, file: Path) -> str:
-        name = self.name(self._root / file.relative_to(self._root).parts[0])
-        return "" if _UNLABELLED.fullmatch(name) else name
+    def label(self, file: str) -> str:
+        if (folder := file.partition("/")[0]) not in self._labels:
+            name = self.name(folder)
+            self._labels[folder] = "" if _UNLABELLED.fullmatch(name) else name
+        return self._labels[folder]
 
-    def name(self, file: Path) -> str:
+    def name(self, file: str) -> str:
         """The path inside the folder, which an archive may have left in the texts' encoding."""
-        name = os.fsencode(file.relative_to(self._root).as_posix())
-        encoding = "utf-8" if is_utf8(name) else self._encoding(name, file)
-        return self.damage.mend(name.decode(encoding, MARK_ERRORS), str(file))
+        name, path = os.fsencode(file), self._start + file
+        encoding = "utf-8" if is_utf8(name) else self._encoding(name, path)
+        return self.damage.mend(name.decode(encoding, MARK_ERRORS), path)
 
-    def _encoding(self, data: bytes, file: Path) -> str:
+    def _encoding(self, data: bytes, file: str) -> str:
         if self._request.encoding or is_utf8_text(data):
             return self._request.encoding or "utf-8"
         if _is_wide(data) and (form := detect(data)[1] or "").startswith("utf-"):
@@ -158,7 +177,7 @@ class _Decoder:
         self._other = self._other or self._choose(chain([(file, data)], self._sample()))
         return self._other
 
-    def _choose(self, sample: Iterator[tuple[Path, bytes]]) -> str:
+    def _choose(self, sample: Iterator[tuple[str, bytes]]) -> str:
         answers = {file: detect(data) for file, data in sample}
         sure = {
             encoding: file
@@ -173,17 +192,22 @@ class _Decoder:
                 f"The files of {self._request.name} seem to be in several encodings: {both}. "
                 "Convert them to UTF-8, or if they are all in one, name it with --encoding."
             )
-        first = str(next(iter(answers)))
+        first = next(iter(answers))
         encoding = sure_encoding(max(answers.values(), key=lambda answer: answer[0]), first)
         self._request.say(
             f"files that are not Unicode, such as {first}, are {encoding_note(encoding)}"
         )
         return encoding
 
-    def _sample(self) -> Iterator[tuple[Path, bytes]]:
+    def _sample(self) -> Iterator[tuple[str, bytes]]:
         for file in self._files[:: len(self._files) // SAMPLE_FILES + 1]:
-            if not (is_utf8_text(data := file.read_bytes()) or _is_wide(data)):
-                yield file, data
+            if not (is_utf8_text(data := _content(path := self._start + file)) or _is_wide(data)):
+                yield path, data
+
+
+def _content(path: str) -> bytes:
+    with io.FileIO(path) as file:
+        return file.readall()
 
 
 def _is_wide(data: bytes) -> bool:

@@ -18,7 +18,7 @@ from termsieve.io import files
 from termsieve.io.arrow import Batch
 from termsieve.io.columnar import read_arrow, read_parquet
 from termsieve.io.columns import listing
-from termsieve.io.folder import read_folder, split_named, two_levels
+from termsieve.io.folder import read_folder, size_of, split_named, two_levels
 from termsieve.io.jsonl import parse_json
 from termsieve.io.lines import COMPRESSIONS, Block, peek, read_blocks
 from termsieve.io.plain import (
@@ -67,9 +67,9 @@ class File(NamedTuple):
     @property
     def n_bytes(self) -> int:
         path = self.request.path
-        inside = path.rglob("*") if path.is_dir() else [path]
+        size = size_of(path) if path.is_dir() else path.stat().st_size if path.is_file() else 0
         packed = path.suffix in COMPRESSIONS or self.reader in (read_parquet, read_workbook)
-        return sum(f.stat().st_size for f in inside if f.is_file()) * _PACKING_GAIN**packed
+        return size * _PACKING_GAIN**packed
 
 
 def files_of(paths: list[Path], request: Request) -> list[File]:
