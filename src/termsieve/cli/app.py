@@ -45,6 +45,7 @@ class _Commands(click.Group):
         use.vectorize,
         learn.sweep,
         checks.doctor,
+        checks.compile_,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -1,4 +1,4 @@
-"""The commands that need no data: the main job on a sample, and a check of the machine."""
+"""The commands that need no data: the main job on a sample, a check of the machine, compiling."""
 
 import platform
 from pathlib import Path
@@ -46,6 +46,15 @@ def demo(where: DeviceOptions) -> None:
     )
     print_table(("predicted", "new text"), zip(model.predict(NEW_TEXTS), NEW_TEXTS, strict=True), 2)
     print("\nNext: termsieve train your-data.csv -o your.model")
+
+
+@click.command("compile")
+def compile_() -> None:
+    """Compile all the CPU's loops now, as when a container is built."""
+    from termsieve.backends.cpu.jit.abi import host_processor
+    from termsieve.cli.warm_up import fill_cache
+
+    print(f"Compiled for {host_processor()}, into {fill_cache()}.")
 
 
 _LIBRARIES = ["numpy", "numba", "pyarrow", "jieba", "sklearn", "xgboost", "gensim", "distributed"]

@@ -37,13 +37,28 @@ def kind_of(value: Any) -> Kind:
     raise TypeError(f"A compiled loop cannot take {value!r:.60}.")
 
 
+# What each level of x86-64 adds. The loops' vectors have 256 bits, so AVX-512 is not used.
+_X86_LEVELS = {
+    "x86-64-v2": "cx16 sahf popcnt sse3 sse4.1 sse4.2 ssse3",
+    "x86-64-v3": "avx avx2 bmi bmi2 f16c fma lzcnt movbe xsave",
+}
+
+
 @cache
-def host_processor() -> tuple[str, str]:
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+def host_processor() -> str:
+    """The instruction set that loops are compiled for. Their code runs on all that have it."""
+    if not llvm.get_process_triple().startswith("x86_64"):
+        return "generic"
+    features, level = llvm.get_host_cpu_features(), "x86-64"
+    for name, added in _X86_LEVELS.items():
+        if not all(map(features.get, added.split())):
+            break
+        level = name
+    return level
 
 
 def target_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(*host_processor(), opt=3, jit=True)
+    return target.create_target_machine(host_processor(), opt=3, jit=True)

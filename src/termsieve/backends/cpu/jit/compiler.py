@@ -68,7 +68,9 @@ def compile_loop(loop: Source, kind: Kind, symbol: str) -> bytes:
     dispatcher.compile(argument_types)
     entry = entry_point(dispatcher.overloads[argument_types], kind, symbol)
     module = llvm.parse_assembly(str(entry))
-    module.link_in(llvm.parse_assembly(_keep_selects(dispatcher.inspect_llvm(argument_types))))
+    assembly = dispatcher.inspect_llvm(argument_types)
+    assert not re.search(r"target-cpu|target-features|llvm\.x86", assembly), "it needs this host"
+    module.link_in(llvm.parse_assembly(_keep_selects(assembly)))
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:
             value.linkage = "internal"

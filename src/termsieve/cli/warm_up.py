@@ -1,0 +1,80 @@
+"""Fills the cache with every compiled loop and table, by running each kind of job on the sample."""
+
+import logging
+from importlib.util import find_spec
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any
+
+import numpy as np
+
+from termsieve import api
+from termsieve.backends.cpu.tables import add
+from termsieve.backends.devices import get_device
+from termsieve.core.archive import cache_folder
+from termsieve.core.progress import stage
+from termsieve.data import sample
+from termsieve.io.reading import read_corpus
+from termsieve.store.dataset import count_corpus
+from termsieve.store.opening import open_texts
+from termsieve.store.segmented import segmented_tables
+from termsieve.text.settings import TextSettings
+
+_AWKWARD = "<p>&amp; café\u200b 138-0013-8000 a@example.com http://example.com 😀 ２０２４</p>"
+_RECIPES: list[dict[str, Any]] = [
+    {"features": "words+chars+bigrams+lead", "calibrate": True},
+    {"classifier": "knn", "weight": "bm25", "scorer": "ig", "combine": "round-robin", "k": 50},
+    {"classifier": "nbsvm", "segmented": True},
+    {"classifier": "bernoulli-nb", "user_dict": ["云计算 5"], "stop_words": "zh+en"},
+    {"classifier": "rocchio", "represent": "lsa", "dimensions": 4},
+    {"classifier": "tree"},
+    {"classifier": "svc"},
+]
+
+
+def fill_cache() -> Path:
+    """A new folder is made readable for other users, since a container may run as one."""
+    folder, log = cache_folder(), logging.getLogger("termsieve")
+    folder.mkdir(mode=0o755, parents=True, exist_ok=True)
+    TemporaryFile(dir=folder).close()  # other runs say nothing if they cannot write there
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with stage("Compiling"), TemporaryDirectory() as scratch:
+            _run_jobs(Path(scratch))
+    finally:
+        log.setLevel(level)
+    return folder
+
+
+def _run_jobs(scratch: Path) -> None:
+    [batch] = read_corpus(sample.TRAIN, labelled=True)
+    assert batch.labels is not None
+    texts, labels = (
+        [f"{text} {_AWKWARD}" for text in batch.texts.to_pylist()],
+        batch.labels.to_pylist(),
+    )
+    texts[0] = " ".join(texts)  # long enough to have an opening
+    corpus = api.encode(texts, labels, output=scratch / "corpus", device="cpu")
+    jobs: list[tuple[Any, dict[str, Any]]] = [
+        *product([texts], _RECIPES),
+        (corpus, {}),
+        (corpus, {"features": "words"}),
+    ]
+    if find_spec("gensim"):
+        jobs.append((texts, {"represent": "word2vec", "dimensions": 4}))
+    for data, recipe in jobs:
+        model = api.train(data, labels, device="cpu", **recipe)
+        model.evaluate(data, labels)
+        model.explain(texts[0])
+        model.vectorize(data)
+    many = np.arange(len(texts) * 20) % 1100
+    numbered = [f"{text[:40]} n{number}" for text, number in zip(texts * 20, many, strict=True)]
+    for targets in (many, [[number, number // 2] for number in many.tolist()]):
+        api.train(numbered, targets, device="cpu").predict(texts)
+    tables = count_corpus(open_texts(texts, labels), TextSettings(), get_device("cpu")).tabulate()
+    add(tables, tables)  # as on a cluster
+    api.select_terms(texts, labels, per_class=3, device="cpu")
+    api.sweep(texts, labels, k=[10, 50], folds=2, device="cpu")
+    list(segmented_tables(open_texts(texts), None))
