@@ -119,7 +119,10 @@ class Bench:
                 yield f"{task}, {device}", rate(timing, n_bytes / 1e6, "MB/s")
             terms.append(load(model).terms.names())
             labels.append(pq.read_table(output)["predicted"].to_pylist())
-        same_terms, share = terms[0] == terms[1], np.mean([a == b for a, b in zip(*labels, strict=True)])
+        same_terms, share = (
+            terms[0] == terms[1],
+            np.mean([a == b for a, b in zip(*labels, strict=True)]),
+        )
         verdict = "agree" if same_terms and share >= SAME_LABELS else FAILED
         yield "the two devices", f"{verdict}: same terms: {same_terms}; same label: {share:.2%}"
 

@@ -19,7 +19,7 @@ from termsieve.backends.sparse import (
     to_scipy,
     to_sparse_like,
 )
-from termsieve.core.label_sets import ClassSets, as_table, column_names, is_table
+from termsieve.core.label_sets import ClassSets, as_table, column_names, is_table, sets_in_table
 from termsieve.core.labels import as_classes, match_labels
 from termsieve.core.matrices import Csr
 from termsieve.core.options import (
@@ -168,6 +168,9 @@ class TextClassifier(RandomStateOptions, TrainOptions, _TakesTexts, ClassifierMi
             The accuracy, or with several labels a text the exact match.
         """
         check_is_fitted(self)
+        table = as_table(y) if isinstance(y, list) else y if is_table(y) else None
+        if self._places is not None and table is not None and not hasattr(table, "columns"):
+            y = sets_in_table(table, self.classes_.tolist())  # by position, as `predict` gives it
         found = find_outcomes(self.model_, open_texts(X, _labels(y)), strict=False)
         weights = None if sample_weight is None else as_weights(sample_weight)[found.rows]
         return float(np.average(matches(found.truth, found.given)[1], weights=weights))

@@ -56,3 +56,21 @@ def test_the_other_commands(cli):
     with Path("out/rows.csv").open(encoding="utf-8") as file:
         assert [row["label"] for row in csv.DictReader(file)] == list(map("|".join, LABELS))
     assert "tf-xgb cannot take several" in cli("select", "lists.jsonl", "--scorer", "tf-xgb").err
+
+
+@pytest.mark.parametrize("most", [1, 3])
+def test_a_sweep_reads_its_test_set_as_evaluate_does(cli, most):
+    write("lists.jsonl")
+    rows = [(text, "|".join(own[:most])) for text, own in zip(*tagged_texts(90, 1), strict=True)]
+    with Path("test.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *rows])
+    found = termsieve.sweep("lists.jsonl", output="run", k=100, folds=2, test="test.csv")
+    figures = json.loads(cli("evaluate", "run/best.model", "test.csv", "--json").out)
+    assert figures["texts"] == 90
+    assert found.results["test_macro_f1"].to_pylist() == [pytest.approx(figures["macro_f1"])]
+
+
+def test_a_test_set_cannot_make_the_training_multi_label():
+    single = [own[0] if own else None for own in LABELS]
+    with pytest.raises(termsieve.TermsieveError, match="test set has several labels"):
+        termsieve.sweep(TEXTS, single, k=100, test=(TEXTS, LABELS))

@@ -176,3 +176,29 @@ def test_a_model_of_one_label_is_measured_on_lists():
     given = indicators(model.predict(NEW_TEXTS)[:, None])
     expected = oracle.f1_score(indicators(NEW_LABELS), given, average="micro")
     assert model.evaluate(NEW_TEXTS, NEW_LABELS)["micro_f1"] == pytest.approx(expected)
+
+
+def test_score_reads_a_plain_matrix_by_position():
+    frame = pd.DataFrame(indicators(LABELS), columns=[5, 4, 3, 2, 1, 0])
+    estimator = termsieve.TextClassifier().fit(TEXTS, frame)
+    given = estimator.predict(NEW_TEXTS)
+    assert estimator.score(NEW_TEXTS, given) == estimator.score(NEW_TEXTS, given.tolist()) == 1
+
+
+def test_an_effect_is_the_change_in_the_score(model):
+    without, with_term = model.assess(["", "t1w1"]).scores[:, 3]
+    assert model.explain("t1w1", "tag3")["effect"].to_pylist() == [
+        pytest.approx(with_term - without)
+    ]
+
+
+def test_tuples_are_sets_unless_they_may_be_paths():
+    assert termsieve.train(TEXTS, list(map(tuple, LABELS))).multi_label
+    paths = [("sport",), ("sport", "golf"), ("money", "bank")]
+    assert termsieve.train(["goal", "putt", "rate"], paths).classes.tolist() == sorted(paths)
+
+
+@pytest.mark.parametrize("spell", [str, "|".join])
+def test_lists_that_became_strings_are_pointed_out(spell, caplog):
+    assert not termsieve.train(TEXTS, list(map(spell, LABELS))).multi_label
+    assert "give a list of them for each text" in caplog.text

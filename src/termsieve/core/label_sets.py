@@ -105,9 +105,11 @@ def column_names(table: Any) -> list[Any]:
     return names.tolist() if hasattr(names, "tolist") else list(names)
 
 
-def sets_in_table(table: Any) -> list[Any]:
+def sets_in_table(table: Any, names: list[Any] | None = None) -> list[Any]:
     """A `LabelSet` for each row of an indicator matrix. A data frame's columns name the labels."""
-    names, shape = column_names(table), table.shape
+    names, shape = names or column_names(table), table.shape
+    if len(names) != shape[1]:
+        raise TermsieveError(f"The labels have {shape[1]} columns, and need {len(names)}.")
     if hasattr(table, "tocoo"):
         cells = (table.get() if hasattr(table, "get") else table).tocsr().tocoo()
         rows, columns, values = cells.row, cells.col, cells.data
@@ -132,10 +134,21 @@ def sets_in_table(table: Any) -> list[Any]:
     ]
 
 
+def _are_sets(tuples: set[tuple[Any, ...]]) -> bool:
+    """As scikit-learn's are: they differ in length, and unlike a path's levels change places."""
+    firsts = {one[0] for one in tuples if one}
+    moved = any(not firsts.isdisjoint(set(one[1:]) - {one[0]}) for one in tuples if one)
+    sizes = {len(set(one)) for one in tuples}
+    return len(sizes) > 1 and max(sizes) > 1 and (moved or 0 in sizes)
+
+
 def with_label_sets(values: list[Any]) -> list[Any]:
-    """With a `LabelSet` for each list, set or array. A tuple is one label."""
-    several = list, set, frozenset, np.ndarray
-    if not any(issubclass(kind, several) for kind in set(map(type, values))):
+    """With a `LabelSet` for each list, set or array. A tuple is usually one label."""
+    several: tuple[type[Any], ...] = list, set, frozenset, np.ndarray
+    kinds = set(map(type, values))
+    if tuple in kinds and _are_sets({value for value in values if type(value) is tuple}):
+        several += (tuple,)
+    if not any(issubclass(kind, several) for kind in kinds):
         return values
     return [
         LabelSet(frozenset(v.tolist() if isinstance(v, np.ndarray) else v))

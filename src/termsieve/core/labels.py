@@ -144,7 +144,10 @@ def join_spellings(
         )
     if not (changed := [name for name in names if name_of[name] != name]):
         return classes, numbers
-    joins = [f"{name!r} as {name_of[name]!r} ({sizes[name]:,})" for name in changed]
+    joins = [
+        f"{name!r} as {name_of[name]!r}" + f" ({sizes[name]:,})" * bool(sizes[name])
+        for name in changed
+    ]
     log.warning("Joined the spellings of labels, reading %s.", _some(joins))
     place = {name: i for i, name in enumerate(sorted(set(name_of.values())))}
     return as_classes(list(place)), np.array([place[name_of[name]] for name in names])

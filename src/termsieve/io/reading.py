@@ -55,7 +55,7 @@ class Corpus:
             require_choice("--input-format", input_format, READERS)
         paths, self._separator = files.expand(data), _unescaped(label_separator or "") or None
         self._remembered = trained_on.separator if trained_on else None
-        self._multi_label = multi_label
+        self._multi_label, self._classes = multi_label, classes
         self.marks = marks or {}
         self.name = name_of(paths[0]) + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
         self._request = Request(
@@ -92,10 +92,14 @@ class Corpus:
         names = self._request.findings.columns
         return names and replace(names, separator=self._separator or self._remembered)
 
+    def expect_several(self, classes: Collection[str]) -> None:
+        """From now on, read the labels as for a multi-label model with these classes."""
+        self._multi_label, self._classes = True, classes
+
     def label_cells(self) -> LabelCells:
         """A reader of the labels, for one pass."""
         request = self._request
-        classes = () if request.columns.labelled is False else request.columns.classes
+        classes = () if request.columns.labelled is False else self._classes
         return LabelCells(
             self._separator, request.say, self._remembered, classes, self._multi_label
         )

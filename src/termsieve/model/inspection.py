@@ -37,24 +37,24 @@ def explain(model: Predictor, text: str, label: Any = None) -> Explanation:
     """A term's effect is how much of the label's lead over its rival goes with the term's weight.
 
     That works for every classifier. For `svm`, `nb` and the regressions it is exactly the term's
-    share of the score. With several labels a text there is no rival, and it is the label's score.
+    share of the score. With several labels a text, the lead is over the label's threshold.
     """
     texts = from_strings([text])
     placed = model.on_device(texts.stream_size)
     counts = placed.counter.count([texts])
     weights = placed.head.weigh(counts)
     classes, decision = model.classes.tolist(), model.head.decision
-    scores = decision.margins(Scored(placed.head.classify(weights))).scores[0]
+    scores = _margins(placed, weights)[0]
     own = int(scores.argmax()) if label is None else match_labels(classes, [label])[0]
     if own < 0:
         require_choice("label", label_text(label), list(map(label_text, classes)))
     rival = int(np.where(np.arange(len(scores)) == own, -np.inf, scores).argmax())
     sides = [own] if decision.several else [own, rival]
     signs = np.array([1.0, -1.0])[: len(sides)]
+    lead = float(scores[sides] @ signs)
 
-    whole = placed.head.classify(weights)[0, sides] @ signs
     counts, weights = counts.moved(placed.device.download), weights.moved(placed.device.download)
-    effects = whole - _scores_without_each(placed, weights, sides, len(classes)) @ signs
+    effects = lead - _scores_without_each(placed, weights, sides, len(classes)) @ signs
     order = np.lexsort((counts.indices, -effects))
     terms = strings(model.terms.take(counts.indices[order]).names())
     table = table_of(
@@ -64,8 +64,11 @@ def explain(model: Predictor, text: str, label: Any = None) -> Explanation:
             "effect": from_numpy(effects[order]),
         }
     )
-    lead = float(scores[sides] @ signs)
     return Explanation(classes[own], None if decision.several else classes[rival], lead, table)
+
+
+def _margins(placed: OnDevice, weights: Csr) -> np.ndarray:
+    return placed.head.decision.margins(Scored(placed.head.classify(weights))).scores
 
 
 def _scores_without_each(
@@ -78,7 +81,7 @@ def _scores_without_each(
         entries = np.nonzero(np.arange(n) != left_out[:, None])[1]
         indptr, lengths = np.arange(len(left_out) + 1) * (n - 1), row.lengths.repeat(len(left_out))
         rows = Csr(indptr, row.indices[entries], row.data[entries], row.n_terms, lengths)
-        scores[left_out] = placed.head.classify(rows.moved(placed.device.upload))[:, wanted]
+        scores[left_out] = _margins(placed, rows.moved(placed.device.upload))[:, wanted]
     return scores
 
 

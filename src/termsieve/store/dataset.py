@@ -15,6 +15,8 @@ from termsieve.core import cluster, memory
 from termsieve.core.errors import TermsieveError
 from termsieve.core.matrices import ClassTables, Csr
 from termsieve.core.targets import Targets, number_values
+from termsieve.io.label_lists import items_of
+from termsieve.io.separators import listed_with_others
 from termsieve.store.encoded import EncodedSource, Rows
 from termsieve.store.sources import Source
 from termsieve.text.counting import keep_features
@@ -133,6 +135,8 @@ def count_corpus(source: Source, settings: TextSettings, device: Device) -> Data
     if not (used := (targets.labels >= 0) & (targets.row_weights > 0)).all():
         dataset = dataset.take(rows[used])
     dataset.targets.require_learnable(source.advice)
+    if source.labels_are_given and not targets.multi_label:
+        _warn_of_joined_labels(targets.classes.tolist())
     _require_memory(counts)
     report_rows(targets.labels < 0, "no label, and are left out")
     used[used] = device.download(dataset.counts.lengths) == 0
@@ -187,6 +191,18 @@ def _require_memory(counts: Csr) -> None:
             f"{counts.n_docs:,} texts with {counts.n_terms:,} distinct terms need about "
             f"{need / 1e9:,.2f} GB, and have {room / 1e9:,.2f} GB. Use --memory {enough} if there "
             "is that much, or else fewer texts or --features."
+        )
+
+
+def _warn_of_joined_labels(classes: list[Any]) -> None:
+    """A file's cells would be read as lists, or refused. A Python value is taken as it is."""
+    names = [name for name in classes if isinstance(name, str)]
+    joined = listed_with_others(names, ())
+    if cells := joined.cells if joined else [n for n in names if len(items_of(n) or ()) > 1]:
+        log.warning(
+            "Labels such as %.80r are each one class. If a text may have several labels, give a "
+            "list of them for each text.",
+            cells[0],
         )
 
 

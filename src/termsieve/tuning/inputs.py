@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from termsieve.backends.devices import Device
 from termsieve.core.errors import TermsieveError
+from termsieve.core.labels import label_text
 from termsieve.core.matrices import Csr
 from termsieve.core.options import Design, flag_of
 from termsieve.core.targets import Targets
@@ -16,7 +17,7 @@ from termsieve.io.files import as_paths
 from termsieve.store.encoded import EncodedCorpus, differences
 from termsieve.store.opening import open_files, open_texts
 from termsieve.store.shards import join_on_disk
-from termsieve.store.sources import MARKS, Part, Source, TextSource
+from termsieve.store.sources import MARKS, FileSource, Part, Source, TextSource
 from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Vocabulary
 
@@ -79,11 +80,19 @@ def _peeked(source: Source) -> Source:
 class _WithTestSet(TextSource):
     def __init__(self, data: Source, test: Source) -> None:
         super().__init__(self._both, data.n_bytes + test.n_bytes)
-        self._data, self._test, self._sources = data, test, (data, test)
+        self._data, self._test = data, test
         self.has_texts = data.has_texts and test.has_texts
 
     def _both(self, gpu: Device | None) -> Iterator[Part]:
-        return ((texts, None) for source in self._sources for texts in source.texts())
+        return ((texts, None) for source in self._in_turn() for texts in source.texts())
+
+    def _in_turn(self) -> Iterator[Source]:
+        """The data is read first, since that shows how `evaluate` would read the test's labels."""
+        yield self._data
+        targets = self._data.targets().simplified()
+        if targets.multi_label and isinstance(self._test, FileSource):
+            self._test.corpus.expect_several(set(map(label_text, targets.classes)))
+        yield self._test
 
     def __len__(self) -> int:
         return len(self._data) + len(self._test)
@@ -100,10 +109,16 @@ class _WithTestSet(TextSource):
         return (TextSource if self.has_texts else Source).count(self, settings, device)
 
     def count_on_host(self, settings: TextSettings, device: Device) -> tuple[Csr, Vocabulary]:
-        return join_on_disk(source.count_on_host(settings, device) for source in self._sources)
+        return join_on_disk(source.count_on_host(settings, device) for source in self._in_turn())
 
     def targets(self) -> Targets:
-        return Targets.joined([source.targets() for source in self._sources])
+        data, test = self._data.targets(), self._test.targets()
+        if test.simplified().multi_label and not data.simplified().multi_label:
+            raise TermsieveError(
+                "The test set has several labels a text, and the data has one. Leave out --test, "
+                "and measure best.model with `termsieve evaluate`."
+            )
+        return Targets.joined([data, test])
 
     def marks(self, kind: str) -> Any:
         """The data's. They end where the test set starts."""
