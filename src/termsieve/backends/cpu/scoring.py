@@ -1,8 +1,8 @@
 """Runs a formula over class tables with NumPy.
 
-Most cells are empty, and an empty cell's value depends only on its class and on the term's totals,
-which rare terms share. So the formula runs on the filled cells and on one row of empty cells for
-each distinct set of totals, and a compiled loop combines the two.
+Most cells are empty, and an empty cell's value depends only on its class's size and on the term's
+totals, which rare terms share. So the formula runs on the filled cells, and on one empty cell for
+each distinct size and set of totals. A compiled loop combines the two.
 """
 
 from collections.abc import Callable
@@ -12,23 +12,25 @@ import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.backends.cpu.hash_table import KeyTable, empty_table, intern
-from termsieve.backends.cpu.jit import loop, u64
+from termsieve.backends.cpu.jit import inner, loop, u64
 from termsieve.backends.formula import ARITHMETIC, Formula
-from termsieve.core.matrices import ClassTables
+from termsieve.core.matrices import ClassTables, row_blocks
 from termsieve.core.threads import thread_map
 
 _BLOCK_TERMS = 1 << 14
+_BLOCK_FILLED = 1 << 17  # cells
 _BLOCK_CELLS = 1 << 20  # the most that a block's rows of empty cells may hold
 
 
 def score(tables: ClassTables, formula: Formula, weights: Array | None) -> Array:
     out = np.empty(tables.n_terms)
-    step = max(1, min(_BLOCK_TERMS, _BLOCK_CELLS // tables.n_classes))
-    class_weights = np.empty(0) if weights is None else weights
+    traits = np.column_stack([tables.class_sizes, *([] if weights is None else [weights])])
+    kinds, kind_of, n_alike = np.unique(traits, axis=0, return_inverse=True, return_counts=True)
+    alike = kind_of.ravel(), n_alike, kinds[:, 1:].astype(np.float64).ravel()
+    step = max(1, min(_BLOCK_TERMS, _BLOCK_CELLS // len(kinds)))
 
-    def score_block(start: int) -> None:
-        terms = slice(start, min(start + step, tables.n_terms))
-        indptr = tables.indptr[start : terms.stop + 1]
+    def score_block(terms: slice) -> None:
+        indptr = tables.indptr[terms.start : terms.stop + 1]
         df, total, cf = tables.doc_freq[terms], tables.total_counts[terms], np.diff(indptr)
         halves = total.view(np.uint32)
         totals = {"df": [df], "cf": [cf], "S": [halves[::2], halves[1::2]]}
@@ -36,20 +38,25 @@ def score(tables: ClassTables, formula: Formula, weights: Array | None) -> Array
         groups, members = _group(read, len(df))
         empty = _evaluate(
             formula,
-            (len(members), tables.n_classes),
+            (len(members), len(kinds)),
             **dict.fromkeys("ATQ", float),
-            n=lambda: tables.class_sizes,
+            n=lambda: kinds[:, 0],
             df=lambda: df[members, None],
             S=lambda: total[members, None],
             cf=lambda: cf[members, None],
             N=lambda: tables.n_docs,
             J=lambda: tables.n_classes,
         )
-        filled = score_cells(tables, formula, terms)
-        _combine(indptr, tables.classes, filled, empty, groups, class_weights, out[terms])
+        filled = indptr, tables.classes, score_cells(tables, formula, terms)
+        _combine(filled, empty, groups, alike, n_alike.copy(), out[terms])
         out[terms][df == 0] = 0
 
-    list(thread_map(score_block, range(0, tables.n_terms, step)))
+    blocks = (
+        slice(start, min(start + step, stop))
+        for first, stop in row_blocks(tables.indptr, _BLOCK_FILLED)
+        for start in range(first, stop, step)
+    )
+    list(thread_map(score_block, blocks))
     return out
 
 
@@ -112,27 +119,36 @@ def _refine(table: KeyTable, groups: Array, values: Array, members: Array) -> No
         members[groups[i]] = i
 
 
+@inner
+def _include(score: float, best: float, value: float, weight: float) -> tuple[float, float]:
+    """The weighted sum and the maximum with one more value. A NaN must reach the caller."""
+    score += 0.0 if value == -np.inf else weight * value
+    return score, value if value > best or value != value else best
+
+
 @loop
 def _combine(
-    indptr: Array,
-    classes: Array,
-    filled: Array,
+    filled: tuple[Array, ...],
     empty: Array,
     groups: Array,
-    weights: Array,
+    alike: tuple[Array, ...],
+    n_empty: Array,
     out: Array,
 ) -> None:
+    """Classes of one size and weight are of a kind. `n_empty` arrives as the number of each."""
+    indptr, classes, values = filled
+    kind_of, n_alike, weights = alike
     for term in range(len(out)):
-        row, cell, end = empty[groups[term]], indptr[term], indptr[term + 1]
-        score, best = 0.0, -np.inf
-        for c in range(len(row)):
-            value = row[c]
-            if cell < end and classes[u64(cell)] == c:
-                value = filled[u64(cell - indptr[0])]
-                cell += 1
-            if len(weights):
-                score += 0.0 if value == -np.inf else weights[c] * value
-            if value > best or value != value:  # a NaN must reach the caller, who reports it
-                best = value
+        score, best, row = 0.0, -np.inf, empty[groups[term]]
+        for cell in range(indptr[term], indptr[term + 1]):
+            kind = u64(kind_of[u64(classes[u64(cell)])])
+            n_empty[kind] -= 1
+            weight = weights[kind] if len(weights) else 0.0
+            score, best = _include(score, best, values[u64(cell - indptr[0])], weight)
+        for other in range(len(row)):
+            if n_empty[other]:
+                weight = weights[other] * n_empty[other] if len(weights) else 0.0
+                score, best = _include(score, best, row[other], weight)
+            n_empty[other] = n_alike[other]
         summed = len(weights) > 0 and best != -np.inf
         out[term] = score + 0.0 * score if summed else best  # NaN if the sum overflowed
