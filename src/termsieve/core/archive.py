@@ -116,6 +116,13 @@ def expect_indices(array: Any, size: int | None, limit: int, what: str) -> None:
     expect(not len(array) or (array.min() >= 0 and array.max() < limit), what)
 
 
+def expect_unsigned(array: Any, size: int | None, limit: int, what: str) -> None:
+    """So many values below `limit`, of 8, 16 or 32 bits."""
+    expect(getattr(array, "dtype", None) in (np.uint8, np.uint16, np.uint32), what)
+    expect_array(array, array.dtype, (size,), what)
+    expect(not len(array) or int(array.max()) < limit, what)
+
+
 def expect_offsets(offsets: Any, end: int, what: str) -> None:
     expect_array(offsets, np.int64, (None,), what)
     expect(len(offsets) and offsets[0] == 0 and offsets[-1] == end, what)

@@ -123,6 +123,11 @@ def offsets_of(sizes: Array, xp: Any = np) -> Array:
     return offsets
 
 
+def narrowed(numbers: np.ndarray) -> np.ndarray:
+    """Numbers from 0 up, in the smallest unsigned type that holds them."""
+    return numbers.astype(np.min_scalar_type(int(numbers.max(initial=0))))
+
+
 def gather_rows(indptr: Array, rows: Array, xp: Any = np) -> tuple[Array, Array]:
     """The `indptr` of a CSR matrix made of these rows, and the positions of their entries."""
     starts = indptr[rows]

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,13 +14,14 @@ from termsieve.core.archive import (
     expect_array,
     expect_indices,
     expect_offsets,
+    expect_unsigned,
     read_archive,
     write_archive,
 )
 from termsieve.core.atomic import require_replaceable
 from termsieve.core.errors import TermsieveError
 from termsieve.core.labels import as_classes, from_json, to_json
-from termsieve.core.matrices import TF_SATURATED, Weighting
+from termsieve.core.matrices import TF_SATURATED, Weighting, narrowed, offsets_of
 from termsieve.core.texts import FEATURES, Texts
 from termsieve.io.columns import ColumnNames
 from termsieve.model.calibration import Calibration
@@ -41,10 +42,12 @@ def write(model: Predictor, file: File) -> None:
     if isinstance(file, str | os.PathLike):
         require_replaceable(file, "model")
     head, (data, offsets) = model.head, model.terms.spellings
+    factors, codes = np.unique(head.weighting.factors, return_inverse=True)
     arrays: Arrays = {
         "terms/data": data,
-        "terms/offsets": offsets,
+        "terms/sizes": narrowed(np.diff(offsets)),
         "terms/features": model.terms.features,
+        "factor_codes": narrowed(codes),
         "precedence": head.precedence,
     }
     if head.projection is not None:
@@ -57,7 +60,7 @@ def write(model: Predictor, file: File) -> None:
         "version": VERSION,
         "classes": list(map(to_json, model.classes.tolist())),
         "facts": model.facts,
-        "weighting": _take_apart(head.weighting, "weighting", arrays),
+        "weighting": _take_apart(replace(head.weighting, factors=factors), "weighting", arrays),
         "form": form,
         "classifier": _take_apart(head.classifier, "classifier", arrays),
         "calibration": model.calibration and asdict(model.calibration),
@@ -116,6 +119,9 @@ def _upgrade_from_1(header: Any, arrays: Arrays) -> None:
     if calibration := header["calibration"]:
         calibration["inverse_temperature"] = calibration.pop("sharpness")
     arrays["precedence"] = np.zeros(len(header["classes"]), np.int32)
+    expect_offsets(offsets := arrays["terms/offsets"], len(arrays["terms/data"]), "terms")
+    arrays["terms/sizes"] = narrowed(np.diff(offsets))
+    arrays["factor_codes"] = narrowed(np.arange(len(arrays["weighting/factors"])))
 
 
 def _take_apart(part: Any, folder: str, arrays: Arrays) -> dict[str, Any]:
@@ -138,7 +144,10 @@ def _assemble(header: Any, arrays: Arrays) -> dict[str, Any]:
     expect(0 <= header["least_known"] <= 1, "the least known share")
 
     weighting = _put_together(Weighting, "weighting", header, arrays)
-    expect_array(weighting.factors, np.float64, (len(terms),), "factors")
+    factors, codes = weighting.factors, arrays["factor_codes"]
+    expect_array(factors, np.float64, (None,), "factors")
+    expect_unsigned(codes, len(terms), len(factors), "factors")
+    weighting = replace(weighting, factors=factors[codes])
     rule = weighting.local, weighting.unit_rows, weighting.damping, weighting.damping_per_term
     expect(tuple(map(type, rule)) == (int, bool, float, float), "the weighting")
     expect(
@@ -171,11 +180,12 @@ def _assemble(header: Any, arrays: Arrays) -> dict[str, Any]:
 
 
 def _terms(arrays: Arrays) -> Terms:
-    data, offsets, features = (arrays[f"terms/{name}"] for name in ("data", "offsets", "features"))
+    data, sizes, features = (arrays[f"terms/{name}"] for name in ("data", "sizes", "features"))
     expect_array(data, np.uint8, (None,), "terms")
-    expect_offsets(offsets, len(data), "terms")
+    expect_unsigned(sizes, None, len(data) + 1, "terms")
+    expect_offsets(offsets := offsets_of(sizes), len(data), "terms")
     expect_array(features, np.uint8, (len(offsets) - 1,), "terms")
-    expect(data.all() and np.diff(offsets).all(), "terms")
+    expect(data.all() and sizes.all(), "terms")
     expect(np.isin(features, list(FEATURES.values())).all(), "terms")
     terms = Terms(Texts(data, offsets), features)
     terms.to_arrow().validate(full=True)
