@@ -60,7 +60,7 @@ def test_the_docstring_describes_each_parameter_and_the_result(name):
 def test_help_shows_types_and_defaults():
     shown = inspect.signature(termsieve.train).parameters
     assert {spec.name for spec in fields(TrainOptions)} < set(shown)
-    assert str(shown["k"]) == "k: int | str = 80000"
+    assert str(shown["k"]) == "k: int | str = 'auto'"
     assert "k : int or str, default='all'\n" in termsieve.select_terms.__doc__
 
 

@@ -121,7 +121,7 @@ def _is_whole(value: Any, least: int, end: int = 2**31) -> bool:
 def _is_k(value: Any) -> bool:
     if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?%", value):
         return 0 < float(value[:-1]) <= 100
-    return _is_whole(value, 1) or (isinstance(value, str) and value == "all")
+    return _is_whole(value, 1) or (isinstance(value, str) and value in ("all", "auto"))
 
 
 def _are_class_weights(value: Any) -> bool:
@@ -135,7 +135,7 @@ POSITIVE = Limit("a number above 0", lambda x: _is_number(x) and x > 0)
 SHARE = Limit("a number from 0 to 1", lambda x: _is_number(x) and 0 <= x <= 1)
 COUNT = Limit("a whole number, 1 or more", lambda x: _is_whole(x, 1))
 SEED = Limit("a whole number from 0 to 2147483647", lambda x: _is_whole(x, 0))
-K = Limit("a whole number, a percentage such as 10%, or all", _is_k)
+K = Limit("a whole number, a percentage such as 10%, all or auto", _is_k)
 BLEND = Limit("shares such as svm:1+nb:0.2", lambda x: bool(parse_shares(x)))
 SIZE = Limit("a size of 500MB or more, such as 2GB", lambda x: (parse_size(x) or 0) >= LEAST_MEMORY)
 DF = Limit("a number of texts, or a share such as 0.5", lambda x: SEED.allows(x) or SHARE.allows(x))
@@ -278,7 +278,9 @@ class ScorerOptions(RunOptions, stage="Selecting terms"):
 
 
 class SelectionOptions(ScorerOptions, stage="Selecting terms"):
-    k: Annotated[int | str, "How many terms to keep: a number, a percentage or all.", K] = "all"
+    k: Annotated[int | str, "How many terms to keep: a number, a percentage, all or auto.", K] = (
+        "all"
+    )
     threshold: Annotated[float | None, "Keep only terms with at least this score.", NUMBER] = None
     share: Annotated[
         float | None, "Keep the best terms that hold this share of all score.", SHARE
@@ -343,7 +345,7 @@ class Recipe(ThresholdOptions, ClassifierOptions, WeightOptions, SelectionOption
 
     features: str = "words+chars+lead"
     scorer: Scorer = "tf-chi"
-    k: int | str = 80_000
+    k: int | str = "auto"
     weight: WeightName = "tfidf-lr"
     classifier: ClassifierName = "blend"
 

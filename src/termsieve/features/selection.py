@@ -17,6 +17,7 @@ from termsieve.features.scorers import TF_XGB
 from termsieve.features.scoring import Scores, TermStatistics, resolve_scorer, rounded
 
 ROUNDS = 60  # of boosting, for tf-xgb
+FEWEST_TERMS, TERMS_PER_CLASS, MOST_TERMS = 80_000, 300, 1_000_000  # for a `k` of auto
 
 
 class Selector(ABC):
@@ -40,7 +41,7 @@ class ScorerByClass(Selector):
         formulas = {name: resolve_scorer(replace(options, scorer=name)).formula for name in names}
         lists = {name: class_lists(statistics, columns, f) for name, f in formulas.items()}
         own = [lists[name][c] for c, name in enumerate(names)]
-        return take_turns(own, number_to_keep(np.zeros(len(columns)), options))
+        return take_turns(own, number_to_keep(np.zeros(len(columns)), options, len(names)))
 
 
 def select(statistics: TermStatistics, cuts: Sequence[SelectionOptions]) -> list[np.ndarray]:
@@ -57,7 +58,7 @@ def select(statistics: TermStatistics, cuts: Sequence[SelectionOptions]) -> list
         columns = choose(statistics, scores, options)
         return [columns[statistics.order(columns)]]
     values = scores.values[candidates(statistics, scores, options)]
-    sizes = [number_to_keep(values, cut) for cut in cuts]
+    sizes = [number_to_keep(values, cut, statistics.tables.n_classes) for cut in cuts]
     ranked = rank(statistics, scores, replace(options, k=max(sizes), share=None))
     order = statistics.order(ranked)
     return [ranked[order[order < size]] for size in sizes]
@@ -111,9 +112,14 @@ def above_threshold(scores: np.ndarray, columns: np.ndarray, threshold: float | 
     return passing
 
 
-def number_to_keep(scores: np.ndarray, options: SelectionOptions) -> int:
+def resolve_k(k: int | str, n_classes: int) -> int | str:
+    """`auto` grows with the classes, each of which needs terms of its own."""
+    return min(max(FEWEST_TERMS, TERMS_PER_CLASS * n_classes), MOST_TERMS) if k == "auto" else k
+
+
+def number_to_keep(scores: np.ndarray, options: SelectionOptions, n_classes: int) -> int:
     """How many of the terms with these scores `k` and `share` allow."""
-    n, k = len(scores), options.k
+    n, k = len(scores), resolve_k(options.k, n_classes)
     if isinstance(k, str):
         k = n if k == "all" else math.ceil(round(n * float(k.removesuffix("%")) / 100, 9))
     if options.share is not None:
@@ -133,7 +139,8 @@ def choose(statistics: TermStatistics, scores: Scores, options: SelectionOptions
     if scores.scorer.combine == "round-robin":
         return rank(statistics, scores, options)
     columns = candidates(statistics, scores, options)
-    return best_of(statistics, scores, columns, number_to_keep(scores.values[columns], options))
+    k = number_to_keep(scores.values[columns], options, statistics.tables.n_classes)
+    return best_of(statistics, scores, columns, k)
 
 
 def rank(statistics: TermStatistics, scores: Scores, options: SelectionOptions) -> np.ndarray:
@@ -141,7 +148,7 @@ def rank(statistics: TermStatistics, scores: Scores, options: SelectionOptions) 
     if scores.scorer.combine != "round-robin":
         return _sorted(statistics, scores, choose(statistics, scores, options))
     columns = candidates(statistics, scores, options)
-    k = number_to_keep(scores.values[columns], options)
+    k = number_to_keep(scores.values[columns], options, statistics.tables.n_classes)
     columns = columns[statistics.order(columns)]
     taken = take_turns(class_lists(statistics, columns, scores.scorer.formula), k)
     if len(taken) == k:

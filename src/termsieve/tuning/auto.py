@@ -23,7 +23,7 @@ from termsieve.core.options import (
     spell_shares,
 )
 from termsieve.core.progress import stage
-from termsieve.features.selection import ScorerByClass
+from termsieve.features.selection import ScorerByClass, resolve_k
 from termsieve.model import training
 from termsieve.model.model import Model
 from termsieve.model.recipes import check_for, describe, is_unused
@@ -84,7 +84,7 @@ class Moves:
     @property
     def _cuts(self) -> bool:
         """Whether the scorer matters."""
-        k = self.best.k
+        k = resolve_k(self.best.k, self._n_classes)
         return k != "all" if isinstance(k, str) else k < self._n_terms(self.best.features)
 
     def _more_of(self, member: str) -> Iterator[Change]:
