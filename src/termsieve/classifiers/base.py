@@ -26,6 +26,8 @@ Scoring = Callable[[Csr], np.ndarray]  # weights on the device -> float64 [docum
 # Weights and n -> each document's n best classes (int32) and their scores, best first.
 Ranking = Callable[[Csr, int], tuple[np.ndarray, np.ndarray]]
 
+FEWEST_KEPT, KEPT_PER_CLASS, MOST_KEPT = 450_000, 2000, 4_000_000
+
 _BLOCK_SCORES = 1 << 21
 
 
@@ -153,6 +155,11 @@ class Linear(Classifier):
         expect_array(self.coefficients, np.float32, (n_inputs + 1, None), "coefficients")
         expect(max(2, self.coefficients.shape[1]) == n_classes, "coefficients")
         expect(self.coefficients.size and self.rows in ("plain", "binary", "unit"), "rows")
+
+
+def number_kept(n_classes: int) -> int:
+    """The most coefficients that a pruned classifier has."""
+    return min(max(FEWEST_KEPT, KEPT_PER_CLASS * n_classes), MOST_KEPT)
 
 
 def prepare_rows(matrix: Csr, rows: str, device: Device) -> Csr:

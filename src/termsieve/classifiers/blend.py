@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from termsieve.classifiers import svm
-from termsieve.classifiers.base import Linear, Problem
+from termsieve.classifiers import svm, svm_many
+from termsieve.classifiers.base import Classifier, Linear, Problem
 from termsieve.classifiers.registry import CLASSIFIERS, fit_function
+from termsieve.classifiers.sparse import pruned
 from termsieve.core.options import parse_shares
 from termsieve.core.threads import thread_map
 
@@ -23,7 +24,16 @@ COST = 0.5  # the share of C that members get: a blend does best with smoother p
 _BLOCK_SCORES = {"cpu": 1 << 18, "gpu": 1 << 23}
 
 
-def fit(problem: Problem) -> Linear:
+def fit(problem: Problem) -> Classifier:
+    return pruned(_fit_dense(problem), multi_label=problem.targets.multi_label)
+
+
+def fit_many(problem: Problem) -> Classifier:
+    """With many classes naive Bayes adds nothing, so this is the SVM as a blend would fit it."""
+    return svm_many.fit(_for_member(problem, "svm"), _balance(problem))
+
+
+def _fit_dense(problem: Problem) -> Linear:
     """Members are first scaled so that their scores spread equally on the training texts."""
     shares = parse_shares(problem.options.blend)
     if problem.options.represent != "sparse":
@@ -54,12 +64,18 @@ def _fit_labels(problem: Problem, shares: dict[str, float]) -> Linear:
     return Linear(total)
 
 
-def _fit_member(problem: Problem, name: Any) -> Linear:
+def _for_member(problem: Problem, name: Any) -> Problem:
     options = replace(problem.options, classifier=name, C=COST * problem.options.C)
-    problem = replace(problem, options=options)
-    balance = LABEL_BALANCE if problem.targets.multi_label else SVM_BALANCE
-    fit_other = fit_function(name, problem.targets)
-    member = svm.fit(problem, balance) if name == "svm" else fit_other(problem)
+    return replace(problem, options=options)
+
+
+def _balance(problem: Problem) -> float:
+    return LABEL_BALANCE if problem.targets.multi_label else SVM_BALANCE
+
+
+def _fit_member(problem: Problem, name: Any) -> Linear:
+    problem, fit_other = _for_member(problem, name), fit_function(name, problem.targets)
+    member = svm.fit(problem, _balance(problem)) if name == "svm" else fit_other(problem)
     assert isinstance(member, Linear)
     return member
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from termsieve.backends import rapids
 from termsieve.backends.devices import Device, get_device
-from termsieve.classifiers.base import Classifier, Problem
+from termsieve.classifiers.base import Classifier, Problem, number_kept
 from termsieve.classifiers.one_vs_rest import fit_each_label
 from termsieve.core import memory
 from termsieve.core.errors import TermsieveError, require_choice
@@ -25,6 +25,7 @@ from termsieve.core.threads import interruptibly, thread_count
 class Method:
     fit: str  # "module.function" in this package: (Problem) -> Classifier
     options: tuple[str, ...] = ()  # which of the classifiers' parameters it reads
+    fit_many: str | None = None  # what fits it instead, on the host, if `uses_rivals`
     blends: bool = False  # it gives a plain `Linear`, and so can be a member of `blend`
     # How it takes several labels a text: by itself, with a fit for each label, or not at all.
     multi_label: Literal["own", "each", "no"] = "no"
@@ -53,8 +54,8 @@ _COPIED = 40  # bytes for a non-zero, of which a library makes copies and knn an
 _SKLEARN: dict[str, Any] = {"library": "scikit-learn", "per_entry": _COPIED}
 
 CLASSIFIERS = {
-    "blend": Method("blend.fit", ("blend", "C", "smoothing"), multi_label="own"),
-    "svm": Method("svm.fit", ("C",), blends=True, multi_label="own", per_weight=4),
+    "blend": Method("blend.fit", ("blend", "C", "smoothing"), "blend.fit_many", multi_label="own"),
+    "svm": Method("svm.fit", ("C",), "svm_many.fit", blends=True, multi_label="own", per_weight=4),
     "nbsvm": Method(
         "svm.fit_nbsvm",
         ("C", "smoothing"),
@@ -96,11 +97,14 @@ CLASSIFIERS = {
 # How a fitted classifier is stored: the name in a model file, and "module.Class" in this package.
 FORMS = {
     "linear": "base.Linear",
+    "sparse-linear": "sparse.SparseLinear",
     "neighbours": "knn.Neighbours",
     "kernel": "svc.KernelMachine",
     "trees": "trees.Forest",
     "network": "mlp.Network",
 }
+
+MANY_CLASSES = 256
 
 _MOST_BINS = 32
 
@@ -138,16 +142,33 @@ def fit_function(classifier: str, targets: Targets) -> Callable[[Problem], Class
     return locate(method.fit)
 
 
+def uses_rivals(options: ClassifierOptions, n_classes: int) -> bool:
+    """Whether each class is trained against its likely rivals, and not against all the rest."""
+    members = parse_shares(options.blend) if options.classifier == "blend" else [options.classifier]
+    is_svm = set(members) - {"complement-nb"} == {"svm"}
+    return is_svm and options.represent == "sparse" and n_classes > MANY_CLASSES
+
+
 def fit_classifier(problem: Problem) -> Classifier:
     """Within the cap on memory, however many threads call this, and so that Ctrl-C is heard."""
     options, matrix, device = problem.options, problem.matrix, problem.device
     fit = fit_function(options.classifier, problem.targets)
+    # A fold is trained as the whole will be, or calibration would meet scores of another scale.
+    n_classes = problem.n_classes + problem.targets.n_absent
+    if by_rivals := uses_rivals(options, n_classes):
+        fit = locate(str(CLASSIFIERS[options.classifier].fit_many))
     if device.name == "gpu":
-        if engine_of(options.classifier, device) != "scikit-learn":
+        if by_rivals:
+            logging.getLogger("termsieve").info(
+                "With over %d classes, Numba trains %s on the CPU.",
+                MANY_CLASSES,
+                options.classifier,
+            )
+        elif engine_of(options.classifier, device) != "scikit-learn":
             return fit(problem)  # a new thread would not have the caller's card and stream
         problem = replace(problem, matrix=matrix.moved(device.download), device=get_device("cpu"))
     size = matrix.n_terms, len(matrix.data)
-    n_bytes = memory_estimate(options, matrix.n_docs, problem.n_classes, on_host=True).total(*size)
+    n_bytes = memory_estimate(options, matrix.n_docs, n_classes, on_host=True).total(*size)
     more = _thread_estimate(options, matrix.n_docs).total(*size)
     spare = max(memory.budget().training_bytes - n_bytes, 0)
     n_threads = min(thread_count(), 1 + spare // more)
@@ -156,7 +177,7 @@ def fit_classifier(problem: Problem) -> Classifier:
 
 
 def engine_of(classifier: str, device: Device) -> str:
-    """What trains this classifier on this device. If cuML turns out unfit, the log says so."""
+    """What trains this classifier on this device. If the data rules that out, the log says so."""
     method = CLASSIFIERS[classifier]
     if method.with_cuml and rapids.offers(device, "cuml"):
         return method.with_cuml
@@ -193,6 +214,8 @@ def memory_estimate(
     options: ClassifierOptions, n_docs: int, n_classes: int, *, on_host: bool
 ) -> MemoryEstimate:
     """For training with one thread. A blend fits its members in turn, and keeps their sum."""
+    if uses_rivals(options, n_classes):
+        return _rivals_estimate(n_docs, n_classes)
     blends, n_outputs = options.classifier == "blend", n_classes if n_classes > 2 else 1
     names = parse_shares(options.blend) if blends else [options.classifier]
     methods = [CLASSIFIERS[name] for name in names]
@@ -203,6 +226,11 @@ def memory_estimate(
         on_host * max(m.per_entry for m in methods),
         on_host * max(m.per_bin for m in methods),
     )
+
+
+def _rivals_estimate(n_docs: int, n_classes: int) -> MemoryEstimate:
+    """Mostly the coefficients that wait to be pruned. The lists of rivals can be mapped."""
+    return MemoryEstimate(64 * n_docs + 32 * number_kept(n_classes), 48, 0)
 
 
 def _thread_estimate(options: ClassifierOptions, n_docs: int) -> MemoryEstimate:

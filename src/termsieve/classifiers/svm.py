@@ -56,10 +56,14 @@ def solve(problem: Problem, matrix: Csr, targets: np.ndarray, costs: np.ndarray)
         from termsieve.classifiers.svm_gpu import fit_svm as solver
     coefficients, converged = solver(matrix, problem.targets, targets, costs, problem.options.seed)
     if not converged:
-        logging.getLogger("termsieve").warning(
-            "The SVM stopped before it had converged. Use --norm l2, or a smaller --C."
-        )
+        warn_unconverged()
     return coefficients
+
+
+def warn_unconverged() -> None:
+    logging.getLogger("termsieve").warning(
+        "The SVM stopped before it had converged. Use --norm l2, or a smaller --C."
+    )
 
 
 _SMOOTHING = 0.2  # about what one occurrence weighs in a short text's row of unit length
@@ -114,6 +118,13 @@ def _squared_norms(indptr: Array, data: Array, out: Array) -> None:
         for value in data[indptr[row] : indptr[row + 1]]:
             total += value * value
         out[row] = total
+
+
+def squared_norms(matrix: Csr) -> Array:
+    """Of the rows, with a 1 for the intercept."""
+    norms = memory.empty(matrix.n_docs, np.float64)
+    _squared_norms(matrix.indptr, matrix.data, norms)
+    return norms
 
 
 @loop
@@ -210,8 +221,7 @@ def fit_svm(
     `costs` is [class, (C for the rest, C for the class)], and is multiplied by any row weights.
     """
     labels, row_weights = targets.labels, targets.weights
-    norms = memory.empty(matrix.n_docs, np.float64)
-    _squared_norms(matrix.indptr, matrix.data, norms)
+    norms = squared_norms(matrix)
     inverse_weights = np.empty(0) if row_weights is None else 1 / np.maximum(row_weights, 1e-30)
     data = matrix.indptr, matrix.indices, matrix.data, labels, norms, inverse_weights
     panels = np.array_split(np.arange(len(classes)), -(-len(classes) // LANES))

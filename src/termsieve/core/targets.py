@@ -28,6 +28,7 @@ class Targets:
     weights: np.ndarray | None = None  # float64; None is 1 for every row
     sets: ClassSets | None = None  # sorted, as are the members of each
     none_applies: bool = False  # as in `LabelSet`
+    n_absent: int = 0  # for a fold's training rows: the classes that only its other rows have
 
     @classmethod
     def of(cls, labels: Any) -> Self:

@@ -85,7 +85,8 @@ def check_for(recipe: Recipe, targets: Targets) -> None:
 
 def require_memory(statistics: TermStatistics, columns: np.ndarray, recipe: Recipe) -> None:
     """Refuse a classifier that memory cannot hold, and name one that it can."""
-    n_docs, n_classes = statistics.counts.n_docs, statistics.tables.n_classes
+    n_docs = statistics.counts.n_docs
+    n_classes = statistics.tables.n_classes + statistics.targets.n_absent
     doc_freq, room = statistics.doc_freq[columns], memory.budget().training_bytes
 
     def need_with(doc_freq: np.ndarray, **changes: Any) -> np.ndarray:
