@@ -45,6 +45,7 @@ RUNS = {
     "papers.py": "--data . --seeds 2",
     "scale.py": "--data . --work work --scale 0.001",
     "labels.py": "--data several --corpora reuters-topics --repeats 1",
+    "classes.py": "--data . --corpora iflytek --classes 300 --scale 0.01 --repeats 1",
     "stages.py": "--data .",
     "agreement.py": "--data .",
     "agreement.py --gpu emulated": "--data .",
@@ -52,11 +53,13 @@ RUNS = {
     "defaults.py": "--data . --corpora iflytek",
     "trust.py": "--data . --corpora iflytek reuters-r8",
     "corpora.py": "sogou-train.parquet large.parquet --megabytes 1",
+    "titles.py": "chinese titles.parquet --classes 30 --rows 100",
     "chart.py": "--output peers.svg",
 }
 RUN_BY_OTHERS = {
     "check.py",
     "label_peers.py",
+    "omikuji_peer.py",
     "peer.py",
     "recipes.py",
     "sweep_peer.py",
