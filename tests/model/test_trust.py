@@ -10,6 +10,7 @@ from scipy.special import softmax
 import termsieve
 from termsieve.model import evaluation, predictor
 from termsieve.model.calibration import Calibration, HeldOut, fit_calibration
+from termsieve.model.validation import Fold
 
 
 def zipf_corpus(n_texts, seed, n_classes=4, length=25):
@@ -138,3 +139,13 @@ def test_scores_are_held_a_block_at_a_time(monkeypatch):
     assert peak < len(texts) * 300 * 8 / 4
     again = termsieve.train(texts, labels, classifier="rocchio", calibrate=True)
     assert again.calibration == model.calibration
+
+
+def test_a_large_corpus_is_calibrated_on_as_few_folds_as_it_needs(monkeypatch):
+    texts, labels = zipf_corpus(5000, 0, n_classes=5, length=4)
+    whole, made, honest = termsieve.train(texts, labels, calibrate=True), [], Fold.of
+    monkeypatch.setattr("termsieve.model.out_of_fold._ENOUGH_TO_CALIBRATE", 1500)
+    monkeypatch.setattr(Fold, "of", lambda *given: made.append(1) or honest(*given))
+    part = termsieve.train(texts, labels, calibrate=True)
+    assert len(made) == 2
+    assert np.abs(part.predict_proba(texts) - whole.predict_proba(texts)).mean() < 0.02

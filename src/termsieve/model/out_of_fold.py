@@ -21,6 +21,7 @@ from termsieve.model.validation import Fold, Trial
 from termsieve.store.dataset import Dataset
 
 _C_STEP, _MOST_C_STEPS = 4, 2
+_ENOUGH_TO_CALIBRATE = 15_000  # held-out texts, for its seven parameters
 _LEAST_TO_RACE = 100  # held-out labels; fewer cannot tell one C from another
 
 
@@ -96,6 +97,9 @@ class _Folds:
 
     def blocks(self) -> Iterator[_Block]:
         splits = five_folds(self.dataset, self.recipe.seed)
+        if not self.decision.several and self.decision.positive is None:
+            n_held = np.cumsum([len(split.held) for split in splits])
+            splits = splits[: np.searchsorted(n_held, _ENOUGH_TO_CALIBRATE) + 1]
         with stage("Cross-validating") as report:
             for done, split in enumerate(splits, 1):
                 [trial] = Fold.of(self.dataset, split).trials([self.recipe])
