@@ -21,7 +21,7 @@ def read(path: Path) -> tuple[list[str], list[list[str]]]:
 
 
 def libmultilabel(x: Any, y: Any) -> Any:
-    """One-vs-rest SVMs with a cross-validated threshold for each label, on all cores."""
+    """One-vs-rest SVMs with intercepts and a cross-validated threshold for each label."""
     import numpy as np
     from libmultilabel import linear
     from scipy.sparse import csc_matrix
@@ -33,7 +33,7 @@ def libmultilabel(x: Any, y: Any) -> Any:
             return super().sum(0 if axis == 2 else axis, **how)
 
     np.random.seed(0)  # noqa: NPY002 (it draws its folds from the global generator)
-    return linear.train_thresholding(Labels(y), x, options=f"-m {CORES}", verbose=False)
+    return linear.train_thresholding(Labels(y), x, options=f"-B 1 -m {CORES}", verbose=False)
 
 
 def one_vs_rest(x: Any, y: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from termsieve.classifiers.base import Problem
 from termsieve.classifiers.registry import check_classifier, fit_classifier
+from termsieve.core.matrices import Csr, Weighting
 from termsieve.core.options import Recipe
 from termsieve.features.scoring import TermStatistics, keep_columns
 from termsieve.features.weights import fit_weighting
@@ -28,12 +29,30 @@ def fit_head(
     inplace: bool = False,
 ) -> Head:
     """Train on these columns, in this order. With `inplace`, the counts may be overwritten."""
-    device, projection = dataset.device, None
+    weighting = checked_weighting(statistics, columns, recipe)
+    return fit_weighted(dataset, statistics.counts, columns, weighting, recipe, inplace=inplace)
+
+
+def checked_weighting(statistics: TermStatistics, columns: np.ndarray, recipe: Recipe) -> Weighting:
+    """The first half of `fit_head`, and all of it that needs the class tables."""
     check_classifier(recipe)
     require_memory(statistics, columns, recipe)
-    weighting = fit_weighting(statistics, columns, recipe)
+    return fit_weighting(statistics, columns, recipe)
+
+
+def fit_weighted(
+    dataset: Dataset,
+    counts: Csr,
+    columns: np.ndarray,
+    weighting: Weighting,
+    recipe: Recipe,
+    *,
+    inplace: bool,
+) -> Head:
+    """The second half."""
+    device, projection = dataset.device, None
     inplace = inplace and recipe.represent != "word2vec"  # which reads them again
-    counts = keep_columns(statistics.counts, columns, device, inplace=inplace)
+    counts = keep_columns(counts, columns, device, inplace=inplace)
     matrix = device.weigh(counts, weighting.moved(device.upload), inplace=True)
     if recipe.represent != "sparse":
         from termsieve.features.dense import fit_projection

@@ -10,10 +10,10 @@ from termsieve.core.options import SPECS, Recipe
 from termsieve.core.progress import stage
 from termsieve.features.scoring import TermStatistics
 from termsieve.features.selection import select
-from termsieve.model.fitting import fit_head, least_known_share
+from termsieve.model.fitting import checked_weighting, fit_weighted, least_known_share
 from termsieve.model.model import Model
 from termsieve.model.out_of_fold import tune
-from termsieve.model.recipes import check_for, check_recipe, describe, require_memory
+from termsieve.model.recipes import check_for, check_recipe, describe
 from termsieve.store.dataset import Dataset, count_corpus
 from termsieve.store.sources import Source
 from termsieve.text.settings import text_settings
@@ -40,11 +40,13 @@ def fit_model(dataset: Dataset, recipe: Recipe, *, inplace: bool = False) -> Mod
     with stage("Selecting terms and training"):
         statistics = TermStatistics.of(dataset)
         [columns] = select(statistics, [recipe])
-        require_memory(statistics, columns, recipe)  # before the folds, which have fewer texts
+        weighting = checked_weighting(statistics, columns, recipe)
         least_known = least_known_share(statistics, columns)
+        del statistics  # with many classes, its tables are larger than the counts
         tuned = tune(dataset, recipe)
-        head = fit_head(dataset, statistics, columns, tuned.recipe, inplace=inplace)
-        del statistics
+        head = fit_weighted(
+            dataset, dataset.counts, columns, weighting, tuned.recipe, inplace=inplace
+        )
     facts: dict[str, Any] = {"texts": dataset.counts.n_docs}
     if tuned.facts:
         facts["out_of_fold"] = tuned.facts
