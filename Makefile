@@ -39,4 +39,5 @@ format: .venv/test.stamp
 
 .venv/bench.stamp: pyproject.toml .venv/test.stamp
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m pip install --quiet --no-deps "libmultilabel==0.10.*"
 	touch $@

@@ -9,10 +9,14 @@ import pickle
 import sys
 from pathlib import Path
 from typing import Any
+from unittest.mock import MagicMock
 
 import pyarrow.parquet as pq
 from peer import CORES
 from recipes import expert_features
+
+# LibMultiLabel imports this for its label trees alone, and it does not build on Python 3.14.
+sys.modules.setdefault("sparsekmeans", MagicMock())
 
 
 def read(path: Path) -> tuple[list[str], list[list[str]]]:

@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -146,12 +147,14 @@ def tf_chi_paper(folder: Path, seeds: range) -> Iterator[str]:
         for name, scorer, k in product(claims, scorers, sizes):
             runs[name, scorer, k].append(split.figures(classifier=name, scorer=scorer, k=k))
         with tempfile.TemporaryDirectory() as scratch:
-            write_word_vectors(split.train, vectors := Path(scratch, "vectors.txt"), seed)
             variants: dict[str, dict[str, Any]] = {
                 "svm, tf-chi weight": {"classifier": "svm", "weight": "tf-chi"},
                 "nb, tf-chi weight": {"classifier": "nb", "weight": "tf-chi"},
-                "svm, word2vec": {"classifier": "svm", "represent": "word2vec", "vectors": vectors},
             }
+            if find_spec("gensim"):
+                write_word_vectors(split.train, vectors := Path(scratch, "vectors.txt"), seed)
+                dense = {"represent": "word2vec", "vectors": vectors}
+                variants["svm, word2vec"] = {"classifier": "svm", **dense}
             for name, scorer in product(variants, scorers):
                 figures = split.figures(scorer=scorer, k=1000, **variants[name])
                 runs[name, scorer, 1000].append(figures)

@@ -66,7 +66,6 @@ print(sorted(unused - {"_place"}))  # that builds a dictionary, which may be in 
 
 
 def test_compile_leaves_out_no_loop():
-    pytest.importorskip("gensim")
     done = subprocess.run([sys.executable, "-c", _UNCOMPILED], capture_output=True, text=True)
     assert done.stdout.splitlines()[-1:] == ["[]"], done.stdout + done.stderr
 

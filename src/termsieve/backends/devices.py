@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,9 +19,6 @@ from termsieve.core.errors import TermsieveError, require_choice
 from termsieve.core.matrices import Array, ClassTables, Csr, Weighting
 from termsieve.core.options import DEVICES
 from termsieve.core.threads import thread_count
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 GPU_WORTHY_BYTES = 64 << 20  # with less, the CPU is done before CUDA has started
 LEAST_CAPABILITY = 75  # the oldest target of NVRTC 13
@@ -153,7 +150,7 @@ def current_card() -> int:
     return cupy.cuda.Device().id if cupy.cuda.is_available() else 0
 
 
-def on_current_card(work: Callable[[Item], Result]) -> Callable[[Item], Result]:
+def on_current_card[Item, Result](work: Callable[[Item], Result]) -> Callable[[Item], Result]:
     """`work` for other threads to run, which would each start on card 0."""
     import cupy
 

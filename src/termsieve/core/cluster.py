@@ -13,13 +13,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from termsieve import __version__
 from termsieve.core import memory
 from termsieve.core.errors import TermsieveError, keeping_flags
-
-Result = TypeVar("Result")
 
 log = logging.getLogger("termsieve")
 
@@ -79,7 +77,7 @@ class Cluster:
     def n_workers(self) -> int:
         return max(1, len(self.client.nthreads()))
 
-    def map(
+    def map[Result](
         self,
         work: Callable[[Any, Any], Result],
         build: Callable[[], Any],

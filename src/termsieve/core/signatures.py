@@ -9,16 +9,16 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import Field, fields
 from types import NoneType, UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin
+from typing import Any, Union, get_args, get_origin
 
 from termsieve.core.options import Options
-
-Public = TypeVar("Public", bound=Callable[..., Any])
 
 _PLACE = re.compile(r"^( *)\*\*options\n", re.MULTILINE)
 
 
-def takes(*kinds: type[Options], axes: Collection[str] = ()) -> Callable[[Public], Public]:
+def takes[Public: Callable[..., Any]](
+    *kinds: type[Options], axes: Collection[str] = ()
+) -> Callable[[Public], Public]:
     """Show these options in place of `**options`, in a signature and in its docstring.
 
     An estimator's own fields are its options. The `axes` of a sweep take several values.

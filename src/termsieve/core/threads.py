@@ -10,12 +10,9 @@ from concurrent.futures import Future, wait
 from contextlib import nullcontext
 from contextvars import copy_context
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from termsieve.core import machine, memory
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _PAUSE = 0.1  # seconds that a thread waits at a time, since not every wait can be interrupted
 
@@ -29,7 +26,7 @@ def thread_count() -> int:
     return min(machine.cores(), memory.budget().most_threads)
 
 
-def thread_map(
+def thread_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], *, bulky: bool = False
 ) -> Iterator[Result]:
     """Like `map`, on all cores. Results keep their order, and few items are in flight at once:
@@ -47,13 +44,17 @@ def thread_map(
     yield from _in_pool(work, _handed_over(first, items), n_threads, share, n_ahead=n_ahead)
 
 
-def read_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def read_ahead[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Like `map`, an item at a time, while the caller draws the next and uses the last result."""
     n_threads = thread_count()
     return map(work, items) if n_threads == 1 else _in_pool(work, items, 1, n_threads, n_ahead=1)
 
 
-def interruptibly(work: Callable[[Item], Result], item: Item, n_threads: int) -> Result:
+def interruptibly[Item, Result](
+    work: Callable[[Item], Result], item: Item, n_threads: int
+) -> Result:
     """`work(item)` with so many threads, on one of its own.
 
     A library may stay in its C code for minutes, or take Ctrl-C for a wish to stop training early.
@@ -63,7 +64,7 @@ def interruptibly(work: Callable[[Item], Result], item: Item, n_threads: int) ->
     return result
 
 
-def _draw(drawn: deque[Item], items: Iterator[Item], n: int) -> deque[Item]:
+def _draw[Item](drawn: deque[Item], items: Iterator[Item], n: int) -> deque[Item]:
     """Add items until there are `n`, or they hold as much text as may be in flight."""
     room = memory.budget().flight_bytes - sum(map(_text_bytes, drawn))
     if len(drawn) < n and room >= 0:
@@ -74,7 +75,7 @@ def _draw(drawn: deque[Item], items: Iterator[Item], n: int) -> deque[Item]:
     return drawn
 
 
-def _handed_over(first: deque[Item], rest: Iterator[Item]) -> Iterator[Item]:
+def _handed_over[Item](first: deque[Item], rest: Iterator[Item]) -> Iterator[Item]:
     """Unlike `chain`, this keeps no item that it has given."""
     while first:
         yield first.popleft()
@@ -90,7 +91,7 @@ def _text_bytes(item: Any) -> int:
     return len(data) if isinstance(data := getattr(item, "data", None), bytes) else 0
 
 
-def _in_pool(
+def _in_pool[Item, Result](
     work: Callable[[Item], Result],
     items: Iterable[Item],
     n_threads: int,

@@ -114,8 +114,8 @@ def train_vectors(dataset: Dataset, dimensions: int, seed: int) -> Vectors:
         from gensim.models import Word2Vec
     except ImportError as error:
         raise TermsieveError(
-            f"Training word2vec needs gensim ({error}). Install the package's `word2vec` extra, "
-            "or give a file with --vectors."
+            f"Training word2vec needs gensim ({error}). Install the package's `word2vec` extra "
+            "on Python 3.12 or 3.13, as gensim has no later build, or give a file with --vectors."
         ) from error
     sentences = Sentences.of(dataset)
     epochs = int(np.clip(_WORDS_TO_SEE // len(sentences.words), *_EPOCHS))

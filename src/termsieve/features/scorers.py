@@ -6,16 +6,13 @@ with a zero denominator is 0, as is 0 log 0.
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 from termsieve.backends.formula import Cells, Operations, Value
 from termsieve.core.errors import require_choice
 from termsieve.core.options import COMBINATIONS, CombinationName
 
-Scorer = TypeVar("Scorer", bound=Callable[..., Value])
 
-
-def combines(how: CombinationName) -> Callable[[Scorer], Scorer]:
+def combines[Scorer: Callable[..., Value]](how: CombinationName) -> Callable[[Scorer], Scorer]:
     """Declare how a scorer's values for the classes become one score for a term.
 
     Parameters

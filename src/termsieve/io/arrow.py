@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +27,6 @@ LABEL_FIELD = "label"  # the name of the values in our own lists of labels
 UNJOINABLE = {b"cells": b"json"}  # that field's metadata, if `a|b` would not read back the same
 _MISREAD = re.compile(r"""[|｜]|^\s*([\[({]\s*(["'\])]|$)|\[.*\]\s*$|set\(\)|'[=+\-@\t\r])""")
 
-Item = TypeVar("Item")
 # How a reader gives labels: as a table's cells, as cells that are all lists, from fastText's lines,
 # or read already.
 LabelForm = Literal["cells", "lists", "fasttext", "read"]
@@ -62,7 +61,7 @@ class Batch:
         return cls(whole, labels, done, carried, label_form)
 
 
-def runs(sized: Iterable[tuple[Item, int]], limit: int) -> Iterator[list[Item]]:
+def runs[Item](sized: Iterable[tuple[Item, int]], limit: int) -> Iterator[list[Item]]:
     """Gather (item, size) pairs, in order, into lists that each just reach `limit`."""
     run: list[Item] = []
     total = 0

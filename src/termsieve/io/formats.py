@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from termsieve.core.errors import TermsieveError
 from termsieve.io import files
@@ -34,7 +34,6 @@ from termsieve.io.preview import Cells
 from termsieve.io.request import Request
 from termsieve.io.workbook import read_workbook
 
-Item = TypeVar("Item")
 Reader = Callable[[Request], Iterator[Batch]]
 
 
@@ -201,7 +200,7 @@ def _word_list_among(each: list[File]) -> str | None:
     return None
 
 
-def _some(items: list[Item]) -> list[Item]:
+def _some[Item](items: list[Item]) -> list[Item]:
     return items[:: len(items) // 20 + 1]
 
 

@@ -16,7 +16,7 @@ from termsieve.core import memory
 from termsieve.core.errors import TermsieveError
 from termsieve.core.labels import LabelSet
 from termsieve.core.matrices import Csr
-from termsieve.core.options import flag_of
+from termsieve.core.options import TextOptions, flag_of
 from termsieve.core.progress import stage
 from termsieve.core.targets import Targets
 from termsieve.io.columns import ColumnNames
@@ -31,7 +31,7 @@ from termsieve.store.layout import (
     sound_part,
     stamp_of,
 )
-from termsieve.store.sources import Options, Source
+from termsieve.store.sources import Source
 from termsieve.text.counting import KnownTerms, keep_features
 from termsieve.text.rewriting import LEAD
 from termsieve.text.settings import CHOSEN, TextSettings
@@ -266,7 +266,7 @@ class EncodedSource(Source):
         own = default.removesuffix(f"+{LEAD}") + f"+{LEAD}" * self.corpus.settings.lead
         return next(filter(self.has, (default, own)), self.corpus.settings.features)
 
-    def adapt(self, options: Options) -> Options:
+    def adapt[Options: TextOptions](self, options: Options) -> Options:
         if "emoji" in options.typed:
             self.corpus.require(replace(self.corpus.settings, emoji=options.emoji))
         if "features" in options.typed or options.features != type(options).features:

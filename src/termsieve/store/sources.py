@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +31,6 @@ from termsieve.text.settings import TextSettings
 from termsieve.text.vocabulary import Vocabulary
 
 Part = tuple[Texts, Any]  # with the Arrow array of their labels, or None
-Options = TypeVar("Options", bound=TextOptions)
 
 READING = tuple(spec.name for spec in fields(ReadingOptions))
 # What a row may have beside its text and label, and the option that names a file's column of it.
@@ -153,7 +152,7 @@ class Source(ABC):
         """The nearest features that can."""
         return default
 
-    def adapt(self, options: Options) -> Options:
+    def adapt[Options: TextOptions](self, options: Options) -> Options:
         """The options, with defaults that the source can meet."""
         return options
 

@@ -50,7 +50,7 @@ def build_trie(parents: Array, labels: Array, payloads: Array, n_codes: int) -> 
 
     slots = np.concatenate([ROOT + np.arange(n_codes), bases[parents] + labels])
     node_labels = np.concatenate([[LABEL_MASK], np.arange(1, n_codes), labels])
-    trie = np.full(max(ROOT, bases.max()) + n_codes, LABEL_MASK, np.int64)
+    trie = np.full(max(ROOT, int(bases.max())) + n_codes, LABEL_MASK, np.int64)
     trie[slots] = bases << BASE_SHIFT | payloads | node_labels
     return trie
 

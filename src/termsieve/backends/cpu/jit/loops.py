@@ -15,7 +15,7 @@ from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -37,17 +37,16 @@ i64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 u64: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 f64: Callable[[Any], float] = np.float64
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _Entry = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.py_object)
 
 
-def loop(function: Function) -> Function:
+def loop[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function for Python or other loops to call."""
     return Loop(function, inline=False)  # type: ignore[return-value]
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function into each loop that calls it."""
     return Loop(function, inline=True)  # type: ignore[return-value]
 
