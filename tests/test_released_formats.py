@@ -34,7 +34,10 @@ def test_models_give_the_scores_they_gave(stored):
         assert found.ravel().tolist() == pytest.approx(scores, abs=1e-4), name
         table = termsieve.load(stored / name).predict_table(expected["texts"], top=2)
         rows = json.loads((stored / "tables.json").read_text("utf-8"))[name]
-        assert table.to_pylist() == [pytest.approx(row, abs=1e-4) for row in rows], name
+        assert table["predicted"].to_pylist() == [row.pop("predicted") for row in rows], name
+        assert table.drop("predicted").to_pylist() == [
+            pytest.approx(row, abs=1e-4) for row in rows
+        ], name
 
 
 @each_version_with("corpus")
@@ -68,3 +71,10 @@ def test_a_sweep_folder_goes_on(stored, caplog):
     assert found.results == termsieve.sweep(data, **options).results
     assert termsieve.sweep(data, output=stored / "run", **options).n_run == 0
     assert "damaged" not in caplog.text
+
+
+@each_version_with("lists")
+def test_an_encoded_corpus_keeps_its_lists_of_labels(stored):
+    corpus = termsieve.EncodedCorpus(stored / "lists")
+    assert corpus.labels.tolist() == [["delivery", "food"], ["delivery"], [], None]
+    assert termsieve.train(corpus, None).multi_label

@@ -123,7 +123,11 @@ def test_a_faulty_scorer_is_explained(device, scorer, message):
     [(40, 7, 2, 1), (3, 3000, 2, 30_000), (1500, 130, 1000, 20), (33, 33, 33, 0)],
     ids=["empty rows", "long rows", "1000 classes", "nothing"],
 )
-def test_tables_equal_sparse_products(device, n_docs, n_terms, n_classes, length):
+@pytest.mark.parametrize("most_kept", [0, 1 << 23])
+def test_tables_equal_sparse_products(
+    device, n_docs, n_terms, n_classes, length, most_kept, monkeypatch
+):
+    monkeypatch.setattr("termsieve.backends.cpu.tables._MOST_KEPT", most_kept)
     counts, labels = random_counts(n_docs, n_terms, n_classes, length=length)
     labels[-1] = -1
     tables = device.tabulate(counts_from(counts, device), labels, n_classes).moved(device.download)

@@ -77,10 +77,10 @@ def _digests(counts: Csr) -> np.ndarray:
     return replace(counts, data=mixed.view(np.int64)).row_sums()
 
 
-def five_folds(dataset: Dataset, seed: int) -> list[Split]:
+def folds_of(dataset: Dataset, seed: int, n_folds: int = 5) -> list[Split]:
     """Those of them that leave two classes to train on."""
     targets, groups = dataset.targets, copy_groups(dataset.counts.moved(dataset.device.download))
-    fold_of = stratified_folds(targets.strata, groups, 5, seed)
+    fold_of = stratified_folds(targets.strata, groups, n_folds, seed)
     splits = (
         Split(str(fold + 1), np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
         for fold in np.unique(fold_of)

@@ -13,13 +13,14 @@ from termsieve.core.progress import stage
 from termsieve.model.calibration import Calibration, HeldOut, fit_calibration
 from termsieve.model.curves import Judged
 from termsieve.model.decision import SHORTLIST, Decision, Scored
-from termsieve.model.folds import Split, five_folds
+from termsieve.model.folds import Split, folds_of
 from termsieve.model.label_calibration import LabelCalibration, fit_label_calibration
 from termsieve.model.predictor import Head
 from termsieve.model.thresholds import class_threshold, label_thresholds, positive_class
 from termsieve.model.validation import Fold, Trial
 from termsieve.store.dataset import Dataset
 
+_FOLDS, _LABEL_FOLDS = 5, 3  # with several labels a text every training takes them; 5 did no better
 _C_STEP, _MOST_C_STEPS = 4, 2
 _ENOUGH_TO_CALIBRATE = 15_000  # held-out texts, for its seven parameters
 _LEAST_TO_RACE = 100  # held-out labels; fewer cannot tell one C from another
@@ -96,7 +97,9 @@ class _Folds:
     decision: Decision  # with no thresholds yet
 
     def blocks(self) -> Iterator[_Block]:
-        splits = five_folds(self.dataset, self.recipe.seed)
+        splits = folds_of(
+            self.dataset, self.recipe.seed, _LABEL_FOLDS if self.decision.several else _FOLDS
+        )
         if not self.decision.several and self.decision.positive is None:
             n_held = np.cumsum([len(split.held) for split in splits])
             splits = splits[: np.searchsorted(n_held, _ENOUGH_TO_CALIBRATE) + 1]

@@ -9,7 +9,7 @@ import numpy as np
 from termsieve.core.label_sets import ClassSets
 from termsieve.core.options import Recipe, SelectionOptions
 from termsieve.features.scoring import TermStatistics
-from termsieve.model.folds import five_folds
+from termsieve.model.folds import folds_of
 from termsieve.model.metrics import f1_scores, macro_average
 from termsieve.model.out_of_fold import fit_tuned
 from termsieve.model.validation import Fold, Trial
@@ -35,7 +35,7 @@ class Trials:
 
     def __init__(self, dataset: Dataset, seed: int) -> None:
         self.dataset, self._seed = dataset, seed
-        self.splits = five_folds(dataset, seed)
+        self.splits = folds_of(dataset, seed)
         self._features: str | None = None
         self._columns: dict[Any, np.ndarray] = {}
         # With several labels a text, a prediction is the number of a set, as a target is.

@@ -1,5 +1,6 @@
 """Counts and labels to class tables. Nothing here is as large as terms times classes."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from termsieve.core.matrices import ClassTables, Csr, offsets_of
 from termsieve.core.threads import thread_map
 
 _JOB_ENTRIES = 1 << 17  # small classes share a job, up to about this size
+_MOST_KEPT = 1 << 23  # cells
 _CELL_TYPES = (np.int32, np.int32, np.float64, np.float64)
 
 
@@ -34,18 +36,23 @@ def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
             return terms[:n].copy(), sums[:n].copy(), ends
         return terms[:n], sums[:n], ends
 
-    jobs = zip(firsts, [*firsts[1:], n_classes], strict=True)
-    found = memory.kept(thread_map(sum_classes, jobs))
+    jobs = list(zip(firsts, [*firsts[1:], n_classes], strict=True))
+    # The jobs' cells take more memory than the tables do. Where that counts, they are found twice.
+    kept = memory.kept(thread_map(sum_classes, jobs)) if most_cells.sum() <= _MOST_KEPT else None
     n_cells = np.zeros(counts.n_terms, np.int32)
-    bounds_of_parts = np.cumsum([len(terms) for terms, _, _ in found])
-    places = np.split(memory.empty(bounds_of_parts[-1], np.int64), bounds_of_parts[:-1])
-    for (terms, _, _), ranks in zip(found, places, strict=True):
-        _count_cells(terms, n_cells, ranks)
+
+    def ranked() -> Iterator[tuple[int, tuple[Array, ...], Array]]:
+        n_cells[:] = 0
+        for first, found in zip(firsts, kept or thread_map(sum_classes, jobs), strict=True):
+            _count_cells(found[0], n_cells, ranks := memory.empty(len(found[0]), np.int64))
+            yield first, found, ranks
+
+    for _ in ranked():
+        pass  # which counts each term's cells
     indptr = offsets_of(n_cells)
     classes, docs, sums, squares = (memory.empty(indptr[-1], kind) for kind in _CELL_TYPES)
-    out, parts = (classes, docs, sums, squares), zip(firsts, found, places, strict=True)
-    list(thread_map(lambda part: _sort_by_term(*part, indptr, out), parts))
-    del found, places, parts, terms, ranks  # they are as large as the tables
+    out = classes, docs, sums, squares
+    list(thread_map(lambda part: _sort_by_term(part[0], part[1], part[2], indptr, out), ranked()))
     doc_freq, totals = np.zeros(counts.n_terms, np.int64), np.zeros(counts.n_terms)
     _sum_by_term(indptr, docs, sums, doc_freq, totals)
     sizes = np.diff(bounds), int(bounds[-1] - bounds[0])
