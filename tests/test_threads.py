@@ -1,5 +1,6 @@
 """How many threads there are, and what becomes of them at an interrupt or a fork."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -235,3 +236,21 @@ forked.set()
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).stdout == b"2\n"
+
+
+def test_a_thread_that_misses_the_interrupt_is_stopped_again(listening):
+    def stubborn(_):
+        with contextlib.suppress(SystemExit):  # as a finaliser would
+            os.kill(os.getpid(), signal.SIGINT)
+            while True:
+                time.sleep(0.001)
+        try:
+            while True:
+                time.sleep(0.001)
+        finally:
+            ended.set()
+
+    ended = threading.Event()
+    with pytest.raises(KeyboardInterrupt):
+        interruptibly(stubborn, None, 1)
+    assert ended.wait(30)

@@ -58,6 +58,7 @@ def _word_vectors_once_a_device():
     train_vectors, known = dense.train_vectors, {}
 
     def remembered(dataset, *settings):
+        pytest.importorskip("gensim")
         if (name := dataset.device.name) not in known:
             known[name] = train_vectors(dataset, *settings)
         return known[name]
@@ -135,7 +136,7 @@ def test_naive_bayes_refuses_dense_vectors(name, represent):
 
 def test_predicting_needs_no_library(tmp_path):
     for name in EXPORTED:
-        trained(name, "word2vec").save(tmp_path / name)
+        trained(name, "lsa").save(tmp_path / name)
     script = (
         "import sys, termsieve\n"
         "for path in sys.argv[1:]: termsieve.load(path, device='cpu').predict(['gold'])\n"

@@ -50,6 +50,9 @@ def test_lsa_stops_at_the_rank():
 
 @pytest.mark.parametrize("represent", ["lsa", "word2vec"])
 def test_vectors_depend_on_the_seed_and_not_on_the_threads(represent, monkeypatch):
+    if represent == "word2vec":
+        pytest.importorskip("gensim")
+
     def vectors(seed, n_threads):
         monkeypatch.setenv("TERMSIEVE_THREADS", n_threads)
         return train(represent=represent, seed=seed).head.projection
@@ -74,6 +77,7 @@ def test_sentences_hold_exactly_the_counted_words(options):
 
 
 def test_held_out_texts_do_not_reach_the_vectors():
+    pytest.importorskip("gensim")
     own = np.arange(0, len(TRAIN_TEXTS), 3)
     from_part = train_vectors(dataset_of(TRAIN_TEXTS).take(own[::-1]), 8, seed=0)
     np.testing.assert_equal(from_part, train_vectors(dataset_of(TRAIN_TEXTS[::3]), 8, seed=0))

@@ -77,6 +77,8 @@ def test_excel_counts_an_emoji_as_two(trained):
         (trained / "a.lines").write_text("😀" * n_emoji, "utf-8")
         assert run(["predict", "model", "a.lines", "--carry", "all", "-o", "a.xlsx"]) == code
     assert (
-        CalamineWorkbook.from_path("a.xlsx").get_sheet_by_index(0).to_python()[1][0]
+        CalamineWorkbook.from_path("a.xlsx")
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()[1][0]
         == "😀" * 16_383
     )

@@ -22,7 +22,9 @@ def test_metrics_are_scikit_learns():
     truth, predicted = random.integers(0, 4, 200), random.integers(1, 5, 200)
     counted = metrics.Confusion.of_pairs(truth, predicted)
     figures = counted.averages(6) | {"per_class": counted.per_class(list("abcdef"))}
-    expected = oracle.precision_recall_fscore_support(truth, predicted, zero_division=0)
+    expected = oracle.precision_recall_fscore_support(
+        truth, predicted, zero_division=0, average=None
+    )
     found = [list(values.values()) for values in figures["per_class"].values()]
     np.testing.assert_allclose(np.transpose(found), expected)
     for mean in ("macro", "micro"):

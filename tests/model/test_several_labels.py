@@ -35,7 +35,9 @@ def test_figures_are_scikit_learns(model):
         assert figures[f"{mean}_f1"] == pytest.approx(oracle.f1_score(truth, given, average=mean))
     assert figures["exact_match"] == pytest.approx(oracle.accuracy_score(truth, given))
     found = [list(values.values()) for values in figures["per_class"].values()]
-    assert_allclose(np.transpose(found), oracle.precision_recall_fscore_support(truth, given))
+    assert_allclose(
+        np.transpose(found), oracle.precision_recall_fscore_support(truth, given, average=None)
+    )
     for k in (1, 3, 5):
         best = np.take_along_axis(truth, np.argsort(-scores)[:, :k], 1)
         assert figures[f"precision_at_{k}"] == pytest.approx(best.mean())

@@ -257,7 +257,7 @@ def test_a_text_is_counted_once_however_many_repeats(tmp_path, how):
     folds, n_repeats = found.plan.folds, how.get("repeats", 5)
     truth = np.concatenate([LABELS[split.held] for split in folds])
     said = np.concatenate([predictions(found.standings[0].recipe, split) for split in folds])
-    *shares, held = precision_recall_fscore_support(truth, said)
+    *shares, held = precision_recall_fscore_support(truth, said, average=None)
     rows = read_csv(tmp_path / "classes.csv")
     support = {on: [int(r["support"]) for r in rows if r["on"] == on] for on in ("folds", "test")}
     assert support["folds"] == pytest.approx([40 * how.get("holdout", 1)] * 4, abs=0.5)
@@ -365,4 +365,6 @@ def test_the_command_and_its_files(tmp_path):
     assert (termsieve.load(run / "best.model").predict(TEST_TEXTS) == said).all()
     rows = [r for r in read_csv(run / "classes.csv") if (r["rank"], r["on"]) == ("1", "test")]
     found = [[float(r[name]) for r in rows] for name in ("precision", "recall", "f1", "support")]
-    np.testing.assert_allclose(found, precision_recall_fscore_support(TEST_LABELS, said))
+    np.testing.assert_allclose(
+        found, precision_recall_fscore_support(TEST_LABELS, said, average=None)
+    )

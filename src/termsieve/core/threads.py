@@ -14,6 +14,7 @@ from typing import Any
 
 from termsieve.core import machine, memory
 
+_SECOND_STOP = 0.5  # seconds; by then a thread has cleaned up after the first
 _PAUSE = 0.1  # seconds that a thread waits at a time, since not every wait can be interrupted
 
 _worker = threading.local()  # in a pool's thread, `share` is how many cores its item may use
@@ -120,7 +121,7 @@ class _Pool:
         self._threads: list[threading.Thread] = []
         self._tasks: SimpleQueue[tuple[Future, Any] | None] = SimpleQueue()
         self._pending: deque[Future] = deque()
-        # Python 3.11 may give an exception meant for a thread to one that this is just starting.
+        # Python may give an exception meant for a thread to one that this is just starting.
         self._starting = threading.Lock()
 
     def submit(self, item: Any) -> None:
@@ -152,6 +153,15 @@ class _Pool:
                 with self._starting:
                     for thread in self._threads:
                         _stop(thread)
+                threading.Thread(target=self._keep_stopping, daemon=True).start()
+
+    def _keep_stopping(self) -> None:
+        """Python drops an exception that strikes a finaliser, and the thread would go on."""
+        for thread in self._threads:
+            while thread.is_alive():
+                thread.join(_SECOND_STOP)
+                with self._starting:
+                    _stop(thread)
 
     def _serve(self) -> None:
         _worker.share, _worker.starting = self._share, self._starting
