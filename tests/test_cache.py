@@ -61,8 +61,6 @@ loops = [one for one in gc.get_objects() if isinstance(one, Loop)]
 inner = {used for one in loops for used in one.uses.values() if isinstance(used, Loop)}
 assert len(loops) > 50
 unused = {one.function.__name__ for one in loops if not one._entries and one not in inner}
-if not importlib.util.find_spec("gensim"):
-    unused.remove("_list_terms")
 print(sorted(unused - {"_place"}))  # that builds a dictionary, which may be in the cache already
 """
 

@@ -39,7 +39,7 @@ class SparseLinear(Classifier):
     def postings(self) -> Postings:
         values = self.values.astype(np.float32)
         np.ldexp(values, self.exponent, out=values)
-        return Postings(offsets_of(self.sizes), self.classes, values)
+        return Postings(offsets_of(self.sizes), self.classes.astype(np.int32), values)
 
     def expanded(self) -> Linear:
         coefficients = np.zeros((len(self.sizes) + 1, len(self.intercepts)), np.float32)

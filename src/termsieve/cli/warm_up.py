@@ -70,9 +70,11 @@ def _run_jobs(scratch: Path) -> None:
         model.explain(texts[0])
         model.vectorize(data)
     many = np.arange(len(texts) * 20) % 1100
-    numbered = [f"{text[:40]} n{number}" for text, number in zip(texts * 20, many, strict=True)]
+    numbered = [" ".join(f"{letter}{row}" for letter in "abcdef") for row in range(len(many))]
     for targets in (many, [[number, number // 2] for number in many.tolist()]):
-        api.train(numbered, targets, device="cpu").predict(texts)
+        model = api.train(numbered, targets, device="cpu")
+        model.predict(texts)
+        model.explain(numbered[0])
     tables = count_corpus(open_texts(texts, labels), TextSettings(), get_device("cpu")).tabulate()
     add(tables, tables)  # as on a cluster
     api.select_terms(texts, labels, per_class=3, device="cpu")

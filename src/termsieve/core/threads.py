@@ -160,8 +160,7 @@ class _Pool:
         for thread in self._threads:
             while thread.is_alive():
                 thread.join(_SECOND_STOP)
-                with self._starting:
-                    _stop(thread)
+                _stop(thread)
 
     def _serve(self) -> None:
         _worker.share, _worker.starting = self._share, self._starting

@@ -33,7 +33,7 @@ class Postings(NamedTuple):
     """For each term, some classes and a value for each."""
 
     indptr: Array  # int64
-    classes: Array  # whole numbers
+    classes: Array  # int32
     values: Array  # float32
 
     @classmethod
