@@ -32,6 +32,7 @@ _THREAD_BYTES = (
     128 << 20
 )  # of the cap: a thread has its own vocabulary, buffers and texts in flight
 _LIBRARY_BYTES = 270_000_000
+_WORTH_TRIMMING = 32 << 20
 _M_MMAP_THRESHOLD = -3  # of glibc's mallopt
 
 SMALL_BYTES = 4 << 20  # an array below this is not worth a file
@@ -96,6 +97,13 @@ def _give_back_freed_memory() -> None:
         pa.set_memory_pool(pa.system_memory_pool())
         with suppress(AttributeError):  # not every C library has it
             ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 19)
+
+
+def trim(n_bytes: int) -> None:
+    """After a stage with so many bytes of results, give back the scraps that malloc has kept."""
+    if sys.platform == "linux" and n_bytes > _WORTH_TRIMMING:
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

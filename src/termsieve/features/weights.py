@@ -68,6 +68,7 @@ def needs_labels(weight: str) -> bool:
 BM25_K1, BM25_B = 1.2, 0.75
 IGM_LAMBDA = 7
 
+_BLOCK_TERMS = 1 << 17  # whose tables are copied at a time
 _LOCAL = {"log": TF_LOG, "count": TF_COUNT, "binary": TF_BINARY}
 
 
@@ -80,7 +81,9 @@ def fit_weighting(
         factors = _gravity_moment(statistics.host_tables_of(columns))
     else:
         function = IDFS[options.idf] if name == "tfidf" else FACTORS[name]
-        factors = Scorer.of(function, name).score(statistics.tables_of(columns), device)
+        scorer, starts = Scorer.of(function, name), range(0, len(columns) or 1, _BLOCK_TERMS)
+        blocks = (statistics.tables_of(columns[at : at + _BLOCK_TERMS]) for at in starts)
+        factors = np.concatenate([scorer.score(tables, device) for tables in blocks])
     if name != "bm25":
         return Weighting(factors, TF_BINARY if name == "binary" else _LOCAL[options.tf], unit_rows)
     mean_length = float(statistics.counts.lengths.mean()) or 1.0

@@ -53,6 +53,8 @@ def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
     classes, docs, sums, squares = (memory.empty(indptr[-1], kind) for kind in _CELL_TYPES)
     out = classes, docs, sums, squares
     list(thread_map(lambda part: _sort_by_term(part[0], part[1], part[2], indptr, out), ranked()))
+    kept = None
+    memory.trim(sums.nbytes)
     doc_freq, totals = np.zeros(counts.n_terms, np.int64), np.zeros(counts.n_terms)
     _sum_by_term(indptr, docs, sums, doc_freq, totals)
     sizes = np.diff(bounds), int(bounds[-1] - bounds[0])
