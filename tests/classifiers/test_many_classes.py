@@ -21,6 +21,15 @@ from termsieve.core.targets import Targets
 from termsieve.features.selection import resolve_k
 
 
+@pytest.fixture(autouse=True)
+def _rivals_for_small_corpora(monkeypatch):
+    monkeypatch.setattr(registry, "MANY_CELLS", 0)
+
+
+def first_contests(problem):
+    return rivals.contests(problem.targets, rivals.first_rivals(problem.matrix, problem.targets, 0))
+
+
 def small_problem(seed, multi_label, **options):
     """Dense rows, which classes each has, and the problem made of them with random row weights."""
     random, n_docs, n_terms, n_classes = np.random.default_rng(seed), 90, 30, 9
@@ -46,7 +55,8 @@ def small_problem(seed, multi_label, **options):
 def test_each_class_minimises_its_loss_on_the_rows_that_it_meets(monkeypatch, seed, multi_label):
     monkeypatch.setattr(rivals, "NEAREST", 2)
     dense, inside, problem = small_problem(seed, multi_label, C=0.7, class_weight={1: 4.0})
-    bounds, listed = rivals.contests(problem.matrix, problem.targets, problem.options.seed)
+    bounds, listed = first_contests(problem)
+    monkeypatch.setattr(rivals, "TOLERABLE_LOSS", np.inf)
     found = svm_many.fit(problem).expanded().coefficients
     for c in range(problem.n_classes):
         rows = np.array([~row if row < 0 else row for row in listed[bounds[c] : bounds[c + 1]]])
@@ -73,7 +83,7 @@ def test_rivals_are_the_nearest_means(monkeypatch, seed, per_term, multi_label):
     means *= np.argsort(np.argsort(-means)) < per_term
     cosines = dense @ means
     near = (np.argsort(np.argsort(-cosines)) < 3 + multi_label) & (cosines > 0)
-    bounds, listed = rivals.contests(problem.matrix, problem.targets, 0)
+    bounds, listed = first_contests(problem)
     for c in range(problem.n_classes):
         rows = np.flatnonzero(inside[:, c] | near[:, c])
         assert_array_equal(
@@ -99,6 +109,35 @@ def test_rivals_are_as_good_as_all_the_rest(monkeypatch, classifier):
     dense = termsieve.train(*train, classifier="svm", device="cpu")
     assert not isinstance(dense.head.classifier, SparseLinear)
     assert (model.predict(texts) == labels).mean() > (dense.predict(texts) == labels).mean() - 0.02
+
+
+def test_a_small_corpus_is_trained_against_all_the_rest(monkeypatch):
+    monkeypatch.undo()
+    monkeypatch.setattr(svm_many, "fit", None)
+    assert termsieve.train(*catalogue(300, 900)).predict(catalogue(300, 1)[0]).tolist() == [0]
+
+
+def with_filler(sizes, seed, length, share):
+    """Each class has ten words of its own, among common ones of Zipf's frequencies."""
+    random, labels = np.random.default_rng(seed), np.arange(len(sizes)).repeat(sizes)
+    own = np.random.default_rng(0).integers(20_000, size=(len(sizes), 10))
+    picks = np.take_along_axis(own[labels], random.integers(10, size=(len(labels), length)), 1)
+    words = np.where(
+        random.random(picks.shape) < share, picks, 20_000 ** random.random(picks.shape)
+    )
+    return [" ".join(f"w{word}x" for word in row) for row in words.astype(int).tolist()], labels
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shape", "weight"),
+    [([20] * 260, (100, 0.05), "tf"), ([3000] + [3] * 259, (12, 0.3), "tfidf-lr")],
+    ids=["common terms weigh much", "one giant class"],
+)
+def test_rivals_hold_up_on_awkward_corpora(monkeypatch, sizes, shape, weight):
+    train, test = with_filler(sizes, 1, *shape), with_filler([4] * 260, 2, *shape)
+    found = termsieve.train(*train, weight=weight).evaluate(*test)["accuracy"]
+    monkeypatch.undo()
+    assert found > termsieve.train(*train, weight=weight).evaluate(*test)["accuracy"] - 0.07
 
 
 def test_calibration_holds_where_the_folds_have_fewer_classes_than_many():

@@ -57,6 +57,14 @@ def test_evaluate_lists_only_the_filled_cells(model):
     assert_array_equal(cells, np.column_stack([pairs, sizes]))
 
 
+def test_the_first_ranked_label_is_given_however_many_are_asked_for():
+    model = termsieve.train(*tagged_texts(3000, n_labels=300, least=1))
+    texts = ["unheard of", *tagged_texts(100, seed=1, n_labels=300)[0]]
+    few, all_ = (model.predict_table(texts, top=top) for top in (2, 300))
+    assert few == all_.select(few.column_names)
+    assert few["predicted_1"].to_pylist() == [own[0] for own in model.predict(texts)]
+
+
 def test_many_labels_several_a_text():
     model = termsieve.train(*tagged_texts(4000, n_labels=300))
     texts, labels = tagged_texts(300, seed=1, n_labels=300)

@@ -106,6 +106,7 @@ FORMS = {
 
 MANY_CLASSES = 256
 
+MANY_CELLS = 1 << 24  # classes times terms, or times texts
 _MOST_BINS = 32
 
 
@@ -142,33 +143,41 @@ def fit_function(classifier: str, targets: Targets) -> Callable[[Problem], Class
     return locate(method.fit)
 
 
-def uses_rivals(options: ClassifierOptions, n_classes: int) -> bool:
+def are_many(targets: Targets, n_terms: int) -> bool:
+    """Whether training each class against all the rest would be slow or large."""
+    if targets.many is not None:
+        return targets.many
+    n_cells = targets.n_classes * max(n_terms, len(targets))
+    return targets.n_classes > MANY_CLASSES and n_cells > MANY_CELLS
+
+
+def uses_rivals(options: ClassifierOptions, many: bool) -> bool:
     """Whether each class is trained against its likely rivals, and not against all the rest."""
     members = parse_shares(options.blend) if options.classifier == "blend" else [options.classifier]
     is_svm = set(members) - {"complement-nb"} == {"svm"}
-    return is_svm and options.represent == "sparse" and n_classes > MANY_CLASSES
+    return is_svm and options.represent == "sparse" and many
 
 
 def fit_classifier(problem: Problem) -> Classifier:
     """Within the cap on memory, however many threads call this, and so that Ctrl-C is heard."""
     options, matrix, device = problem.options, problem.matrix, problem.device
     fit = fit_function(options.classifier, problem.targets)
-    # A fold is trained as the whole will be, or calibration would meet scores of another scale.
-    n_classes = problem.n_classes + problem.targets.n_absent
-    if by_rivals := uses_rivals(options, n_classes):
+    n_classes, many = problem.n_classes, are_many(problem.targets, matrix.n_terms)
+    if by_rivals := uses_rivals(options, many):
         fit = locate(str(CLASSIFIERS[options.classifier].fit_many))
     if device.name == "gpu":
         if by_rivals:
             logging.getLogger("termsieve").info(
-                "With over %d classes, Numba trains %s on the CPU.",
-                MANY_CLASSES,
+                "With so many classes, Numba trains %s on the CPU.",
                 options.classifier,
             )
         elif engine_of(options.classifier, device) != "scikit-learn":
             return fit(problem)  # a new thread would not have the caller's card and stream
         problem = replace(problem, matrix=matrix.moved(device.download), device=get_device("cpu"))
     size = matrix.n_terms, len(matrix.data)
-    n_bytes = memory_estimate(options, matrix.n_docs, n_classes, on_host=True).total(*size)
+    n_bytes = memory_estimate(options, matrix.n_docs, n_classes, many=many, on_host=True).total(
+        *size
+    )
     more = _thread_estimate(options, matrix.n_docs).total(*size)
     spare = max(memory.budget().training_bytes - n_bytes, 0)
     n_threads = min(thread_count(), 1 + spare // more)
@@ -211,10 +220,10 @@ class MemoryEstimate(NamedTuple):
 
 
 def memory_estimate(
-    options: ClassifierOptions, n_docs: int, n_classes: int, *, on_host: bool
+    options: ClassifierOptions, n_docs: int, n_classes: int, *, many: bool, on_host: bool
 ) -> MemoryEstimate:
     """For training with one thread. A blend fits its members in turn, and keeps their sum."""
-    if uses_rivals(options, n_classes):
+    if uses_rivals(options, many):
         return _rivals_estimate(n_docs, n_classes)
     blends, n_outputs = options.classifier == "blend", n_classes if n_classes > 2 else 1
     names = parse_shares(options.blend) if blends else [options.classifier]

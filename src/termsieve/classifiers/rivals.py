@@ -2,6 +2,7 @@
 
 A row's rivals are the classes whose means are nearest to it. A few more are drawn at random by
 size, since a large class has a diffuse mean that is near to nothing, and yet wins many rows.
+Where common terms weigh much, all rows are alike, and a fitted model shows which were missed.
 """
 
 import math
@@ -18,13 +19,14 @@ from termsieve.core.targets import Targets
 NEAREST, DRAWN = 12, 2  # rivals of a row
 CLASSES_PER_TERM = 48  # a term speaks only for the means in which it weighs most
 
+TOLERABLE_LOSS = 0.05  # for each row, from classes that were not trained against it
+_SAMPLE_ROWS = 2000
 _BLOCK_ENTRIES = 1 << 21
 
 
-def contests(matrix: Csr, targets: Targets, seed: int) -> tuple[Array, Array]:
-    """Each class's rows, as CSR. A row of its own is given as `~row`, which is negative."""
+def first_rivals(matrix: Csr, targets: Targets, seed: int) -> Array:
+    """Class numbers as [row, place], with -1 for none. A row's own classes may be among them."""
     rows, classes = targets.pairs
-    own = offsets_of(np.bincount(rows, minlength=matrix.n_docs)), classes
     n_nearest = min(NEAREST + math.ceil(len(rows) / matrix.n_docs), targets.n_classes)
     rivals = memory.empty((matrix.n_docs, n_nearest + DRAWN), np.int32)
     zeros, random = np.zeros(targets.n_classes), np.random.default_rng(seed)
@@ -33,7 +35,34 @@ def contests(matrix: Csr, targets: Targets, seed: int) -> tuple[Array, Array]:
         nearest, cosines = ranker(matrix.rows(start, stop), n_nearest)
         rivals[start:stop, :n_nearest] = np.where(cosines > 0, nearest, -1)
         rivals[start:stop, n_nearest:] = random.choice(classes, (stop - start, DRAWN))
-    del ranker
+    return rivals
+
+
+def with_missed(matrix: Csr, targets: Targets, rivals: Array, ranker: Ranker) -> Array | None:
+    """With the classes that a fitted model scores highest; or None if a sample shows few missed."""
+
+    def missed(rows: Array) -> tuple[Array, Array]:
+        classes, scores = ranker(matrix.take(rows), NEAREST)
+        known = (classes[:, :, None] == rivals[rows, None, :]).any(axis=2)
+        own = targets.of_rows(rows).has(np.arange(len(rows)).repeat(NEAREST), classes.ravel())
+        losses = np.where(known | own.reshape(known.shape), 0, np.maximum(scores + 1, 0))
+        return np.where(losses > 0, classes, -1), losses
+
+    sample = np.arange(0, matrix.n_docs, -(-matrix.n_docs // _SAMPLE_ROWS))
+    loss = np.square(missed(sample)[1]).sum(axis=1).mean()
+    if loss <= TOLERABLE_LOSS:
+        return None
+    more = memory.empty((matrix.n_docs, rivals.shape[1] + NEAREST), np.int32)
+    more[:, :-NEAREST] = rivals
+    for start, stop in matrix.blocks(_BLOCK_ENTRIES // 4):
+        more[start:stop, -NEAREST:] = missed(np.arange(start, stop))[0]
+    return more
+
+
+def contests(targets: Targets, rivals: Array) -> tuple[Array, Array]:
+    """Each class's rows, as CSR. A row of its own is given as `~row`, which is negative."""
+    rows, classes = targets.pairs
+    own = offsets_of(np.bincount(rows, minlength=len(rivals))), classes
     sizes = np.zeros(targets.n_classes, np.int64)
     _list_rows(own, rivals, np.full(len(sizes), -1), sizes, np.empty(0, np.int32))
     indptr = offsets_of(sizes)

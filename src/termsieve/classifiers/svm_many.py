@@ -6,20 +6,23 @@ changes nothing. The solver is dual coordinate descent, as in svm.py, with an or
 that depends only on the seed.
 """
 
+import logging
+
 import numpy as np
 from numpy import ndarray as Array
 
 from termsieve.backends.cpu.jit import inner, loop, u64
 from termsieve.backends.cpu.jit.simd import prefetch
-from termsieve.backends.cpu.postings import Cells
+from termsieve.backends.cpu.postings import Cells, Ranker
 from termsieve.classifiers.base import Problem, number_kept
-from termsieve.classifiers.rivals import contests
+from termsieve.classifiers.rivals import contests, first_rivals, with_missed
 from termsieve.classifiers.sparse import Sieve, SparseLinear
 from termsieve.classifiers.svm import MAX_PASSES, one_against_rest, squared_norms, warn_unconverged
 from termsieve.core.matrices import row_blocks
 from termsieve.core.threads import thread_map
 
 INTERCEPT = -1.5
+MOST_REFITS = 4
 TOLERANCE = 0.2  # on the size of the projected gradient
 
 _BLOCK_ROWS = 1 << 14
@@ -29,9 +32,30 @@ _MODULUS, _MULTIPLIER = 2**31 - 1, 48271  # Park and Miller's random numbers
 
 def fit(problem: Problem, balance: float = 1.0) -> SparseLinear:
     """On the host."""
+    matrix, targets = problem.matrix, problem.targets
+    rivals = first_rivals(matrix, targets, int(problem.options.seed))
+    fitted = _fit_against(rivals, problem, balance)
+    for _ in range(MOST_REFITS):
+        ranker = Ranker(fitted.postings(), fitted.intercepts, np.zeros(problem.n_classes))
+        if (more := with_missed(matrix, targets, rivals, ranker)) is None:
+            break
+        del ranker
+        fitted = _fit_against(rivals := more, problem, balance)
+    else:
+        logging.getLogger("termsieve").warning(
+            "With these weights the texts are much alike, which costs accuracy with so many "
+            "classes. Use a --weight with idf, such as the default."
+        )
+    return fitted
+
+
+def _fit_against(rivals: Array, problem: Problem, balance: float) -> SparseLinear:
     matrix, targets, seed = problem.matrix, problem.targets, int(problem.options.seed)
-    bounds, listed = contests(matrix, targets, seed)
-    ridges = 0.5 / one_against_rest(problem, balance)[1]
+    bounds, listed = contests(targets, rivals)
+    costs = one_against_rest(problem, balance)[1]
+    if problem.options.class_weight == "balanced" and not targets.multi_label:
+        costs = np.minimum(costs, one_against_rest(problem)[1])  # or a giant class swallows others
+    ridges = 0.5 / costs
     sieve = Sieve(matrix.n_terms, number_kept(problem.n_classes))
     inverse_weights = 1 / np.maximum(targets.row_weights, 1e-30)
     data = matrix.indptr, matrix.indices, matrix.data, squared_norms(matrix) - 1, inverse_weights

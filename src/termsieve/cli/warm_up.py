@@ -1,10 +1,11 @@
 """Fills the cache with every compiled loop and table, by running each kind of job on the sample."""
 
 import logging
+import os
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from termsieve import api
 from termsieve.backends.cpu.tables import add
 from termsieve.backends.devices import get_device
 from termsieve.core.archive import cache_folder
+from termsieve.core.errors import TermsieveError
 from termsieve.core.progress import stage
 from termsieve.data import sample
 from termsieve.io.reading import read_corpus
@@ -37,7 +39,10 @@ def fill_cache() -> Path:
     """A new folder is made readable for other users, since a container may run as one."""
     folder, log = cache_folder(), logging.getLogger("termsieve")
     folder.mkdir(mode=0o755, parents=True, exist_ok=True)
-    TemporaryFile(dir=folder).close()  # other runs say nothing if they cannot write there
+    if not os.access(folder, os.W_OK):  # other runs would say nothing
+        raise TermsieveError(
+            f"{folder} cannot be written. Set TERMSIEVE_CACHE to a folder that can."
+        )
     level = log.level
     log.setLevel(logging.ERROR)
     try:

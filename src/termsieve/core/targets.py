@@ -28,7 +28,8 @@ class Targets:
     weights: np.ndarray | None = None  # float64; None is 1 for every row
     sets: ClassSets | None = None  # sorted, as are the members of each
     none_applies: bool = False  # as in `LabelSet`
-    n_absent: int = 0  # for a fold's training rows: the classes that only its other rows have
+    # For the folds of a model: whether its classes count as many, so that they train as it does.
+    many: bool | None = None
 
     @classmethod
     def of(cls, labels: Any) -> Self:
@@ -174,7 +175,7 @@ class Targets:
             present, members = np.unique(sets.members, return_inverse=True)
             sets = ClassSets(sets.offsets, members.astype(np.int32))
         classes, labels = self.classes[present], labels.astype(np.int32)
-        return Targets(classes, labels, weights, sets, self.none_applies)
+        return Targets(classes, labels, weights, sets, self.none_applies, self.many)
 
     def simplified(self) -> Self:
         """Lists of at most one label are single-label data, where an empty one is no label."""

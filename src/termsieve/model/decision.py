@@ -92,9 +92,9 @@ class Decision:
         if self.thresholds is not None:
             scores = scores - self.thresholds[scored.classes]
         if scored.candidates is not None and scores.shape[1] > self.shortlist:
-            # Asking for more runners-up must not change a label.
+            # Asking for more runners-up must change neither a label nor the order of the first.
             first, rest = scores[:, : self.shortlist], scores[:, self.shortlist :]
-            ceiling = -1e-9 + (0 if self.several else first.max(axis=1, keepdims=True))
+            ceiling = first.min(axis=1, keepdims=True).clip(max=-1e-9 if self.several else np.inf)
             scores = np.hstack([first, np.minimum(rest, ceiling)])
         return Scored(scores, scored.candidates)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from termsieve.classifiers.registry import are_many
 from termsieve.core.label_sets import ClassSets
 from termsieve.core.labels import label_text
 from termsieve.core.options import Recipe
@@ -41,8 +42,8 @@ class _Block(NamedTuple):
     weights: np.ndarray | None
 
 
-def tune(dataset: Dataset, recipe: Recipe) -> Tuned:
-    """One cross-validation, if the labels or the recipe call for any."""
+def tune(dataset: Dataset, recipe: Recipe, n_terms: int) -> Tuned:
+    """One cross-validation, if the labels or the recipe call for any. The model has `n_terms`."""
     targets, positive = dataset.targets, positive_class(recipe, dataset.targets)
     decision = Decision(positive=positive)
     if targets.multi_label:
@@ -53,7 +54,9 @@ def tune(dataset: Dataset, recipe: Recipe) -> Tuned:
             recipe = replace(recipe, blend="svm:1")
     elif positive is None and not recipe.calibrate:
         return Tuned(recipe, decision)
-    folds, parts = _Folds(dataset, recipe, decision), list[Judged]()
+    # A fold with another solver than the model's would give scores of another scale.
+    alike = replace(dataset, targets=replace(targets, many=are_many(targets, n_terms)))
+    folds, parts = _Folds(alike, recipe, decision), list[Judged]()
 
     def judged_blocks() -> Iterator[_Block]:
         for block in folds.blocks():
@@ -86,7 +89,7 @@ def tune(dataset: Dataset, recipe: Recipe) -> Tuned:
 
 def fit_tuned(trial: Trial, recipe: Recipe) -> Head:
     """As `train` would on the trial's training rows, with thresholds from folds of those alone."""
-    tuned = tune(trial.fold.train, replace(recipe, calibrate=False))
+    tuned = tune(trial.fold.train, replace(recipe, calibrate=False), len(trial.columns))
     return replace(trial.fit(tuned.recipe), decision=tuned.decision)
 
 

@@ -115,7 +115,10 @@ class Predictions:
 
     def _best(self, top: int) -> dict[str, pa.Array]:
         kind = "probability" if self.calibration else "score"
-        ranked = np.argsort(-self.margins.scores, axis=1, kind="stable")[:, :top]
+        order = self.margins.scores
+        if self.decision.several:  # a label that was given for want of any other comes first too
+            order = np.where(self.decision.chosen(self.margins), order.clip(0), order)
+        ranked = np.argsort(-order, axis=1, kind="stable")[:, :top]
         values = self._chances if self.calibration else self.margins.scores
         values, columns = np.take_along_axis(values, ranked, axis=1).round(6), {}
         for place in range(ranked.shape[1]):

@@ -12,6 +12,7 @@ import numpy as np
 from termsieve.classifiers.registry import (
     CLASSIFIERS,
     MemoryEstimate,
+    are_many,
     check_classifier,
     check_for_targets,
     memory_estimate,
@@ -86,12 +87,12 @@ def check_for(recipe: Recipe, targets: Targets) -> None:
 def require_memory(statistics: TermStatistics, columns: np.ndarray, recipe: Recipe) -> None:
     """Refuse a classifier that memory cannot hold, and name one that it can."""
     n_docs = statistics.counts.n_docs
-    n_classes = statistics.tables.n_classes + statistics.targets.n_absent
+    n_classes = statistics.tables.n_classes
     doc_freq, room = statistics.doc_freq[columns], memory.budget().training_bytes
 
     def need_with(doc_freq: np.ndarray, **changes: Any) -> np.ndarray:
-        on_host = statistics.device.name == "cpu"
-        return _need(replace(recipe, **changes), n_docs, n_classes, on_host).running(doc_freq)
+        on_host, many = statistics.device.name == "cpu", are_many(statistics.targets, len(columns))
+        return _need(replace(recipe, **changes), n_docs, n_classes, many, on_host).running(doc_freq)
 
     if (n_bytes := need_with(doc_freq)[-1]) < _NEGLIGIBLE or n_bytes <= room:
         return
@@ -108,8 +109,8 @@ def require_memory(statistics: TermStatistics, columns: np.ndarray, recipe: Reci
     )
 
 
-def _need(recipe: Recipe, n_docs: int, n_classes: int, on_host: bool) -> MemoryEstimate:
-    need = memory_estimate(recipe, n_docs, n_classes, on_host=on_host)
+def _need(recipe: Recipe, n_docs: int, n_classes: int, many: bool, on_host: bool) -> MemoryEstimate:
+    need = memory_estimate(recipe, n_docs, n_classes, many=many, on_host=on_host)
     if recipe.represent != "sparse":
         width = recipe.dimensions
         need = MemoryEstimate(

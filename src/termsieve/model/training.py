@@ -43,7 +43,7 @@ def fit_model(dataset: Dataset, recipe: Recipe, *, inplace: bool = False) -> Mod
         weighting = checked_weighting(statistics, columns, recipe)
         least_known = least_known_share(statistics, columns)
         del statistics  # with many classes, its tables are larger than the counts
-        tuned = tune(dataset, recipe)
+        tuned = tune(dataset, recipe, len(columns))
         head = fit_weighted(
             dataset, dataset.counts, columns, weighting, tuned.recipe, inplace=inplace
         )

@@ -47,8 +47,6 @@ class Fold:
             tables = subtract(total, left_out, device.xp)
         else:
             tables = tabulate(train.counts, train.targets, device)
-        n_absent = targets.n_classes - train.targets.n_classes
-        train = replace(train, targets=replace(train.targets, n_absent=n_absent))
         return cls(
             train,
             TermStatistics.of(train, tables),

@@ -103,7 +103,7 @@ def _dispatcher(loop: Source) -> Any:
 @cache
 def _log_compiling_once() -> None:
     logging.getLogger("termsieve").info(
-        "Compiling for this machine. That takes some seconds, and is kept for later runs."
+        "Compiling for this machine. That takes some seconds, and is kept if the cache is writable."
     )
 
 
