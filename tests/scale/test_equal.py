@@ -143,7 +143,7 @@ def test_the_svm_on_runs_of_short_rows_sorted_by_class(monkeypatch):
     weights = cpu.weigh(counts_from(matrix[order], cpu), Weighting(np.ones(2000)))
     problem = weights, Targets.of(labels[order]), np.arange(4, dtype=np.int32), np.ones((4, 2)), 0
     expected, _ = svm.fit_svm(*problem)
-    monkeypatch.setattr(svm, "_MANY_ROWS", 1000)
+    monkeypatch.setattr("termsieve.classifiers.svm_dual._MANY_ROWS", 1000)
     found, converged = svm.fit_svm(*problem)
     said = [cpu.multiply(weights, fitted).argmax(axis=1) for fitted in (expected, found)]
     assert converged and (said[0] == said[1]).mean() > 0.995

@@ -21,6 +21,7 @@ SVM_BALANCE = 0.5  # the other members lift small classes too, so full weights w
 LABEL_BALANCE = 0.25  # with several labels a text, their thresholds do the rest
 COST = 0.5  # the share of C that members get: a blend does best with smoother parts
 
+_SAMPLE_ENTRIES, _SAMPLE_ROWS = 1 << 22, 4000  # enough to measure a member's spread
 _BLOCK_SCORES = {"cpu": 1 << 18, "gpu": 1 << 23}
 
 
@@ -90,17 +91,20 @@ def _centred(coefficients: np.ndarray) -> np.ndarray:
 def _spread(coefficients: np.ndarray, problem: Problem) -> float:
     """The root mean square of the scores, or 1 for a member that has learnt next to nothing."""
     device, matrix, width = problem.device, problem.matrix, coefficients.shape[1]
+    weights = problem.targets.row_weights
+    if (share := min(len(matrix.data) // _SAMPLE_ENTRIES, matrix.n_docs // _SAMPLE_ROWS)) > 1:
+        rows = np.sort(
+            np.random.default_rng(0).choice(matrix.n_docs, matrix.n_docs // share, replace=False)
+        )
+        matrix, weights = matrix.take(device.upload(rows), device.xp), weights[rows]
     placed, step = device.upload(coefficients), max(1, _BLOCK_SCORES[device.name] // width)
     each = thread_map if device.name == "cpu" else map
-    weights, total = problem.targets.weights, problem.targets.row_weights.sum()
 
     def squares(start: int) -> float:
         rows = matrix.rows(start, min(start + step, matrix.n_docs))
         scores = device.download(device.multiply(rows, placed))
         np.square(scores, out=scores)
-        if weights is not None:
-            scores *= weights[start : start + step, None]
-        return scores.sum()
+        return (scores.sum(axis=1) * weights[start : start + step]).sum()
 
-    spread = math.sqrt(sum(each(squares, range(0, matrix.n_docs, step))) / (total * width))
+    spread = math.sqrt(sum(each(squares, range(0, matrix.n_docs, step))) / (weights.sum() * width))
     return spread if spread > 1e-6 else 1.0

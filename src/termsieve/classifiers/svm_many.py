@@ -2,8 +2,8 @@
 
 Every intercept is fixed, near where it ends when a class is a small part of the rows. A row that
 has little in common with a class then lies beyond the margin and costs nothing, so leaving it out
-changes nothing. The solver is dual coordinate descent, as in svm.py, with an order for each class
-that depends only on the seed.
+changes nothing. The solver is dual coordinate descent, as in svm_dual.py, with an order for each
+class that depends only on the seed.
 """
 
 import logging
@@ -17,7 +17,8 @@ from termsieve.backends.cpu.postings import Cells, Ranker
 from termsieve.classifiers.base import Problem, number_kept
 from termsieve.classifiers.rivals import contests, first_rivals, with_missed
 from termsieve.classifiers.sparse import Sieve, SparseLinear
-from termsieve.classifiers.svm import MAX_PASSES, one_against_rest, squared_norms, warn_unconverged
+from termsieve.classifiers.svm import one_against_rest, warn_unconverged
+from termsieve.classifiers.svm_dual import MAX_PASSES, squared_norms
 from termsieve.core.matrices import row_blocks
 from termsieve.core.threads import thread_map
 

@@ -80,6 +80,9 @@ def _run_jobs(scratch: Path) -> None:
         model = api.train(numbered, targets, device="cpu")
         model.predict(texts)
         model.explain(numbered[0])
+    for n_copies, k in ((70, 20), (1500, "all")):  # each takes another of the SVM's solvers
+        rows = texts[1:] * n_copies, labels[1:] * n_copies
+        api.train(*rows, k=k, classifier="svm", device="cpu")
     tables = count_corpus(open_texts(texts, labels), TextSettings(), get_device("cpu")).tabulate()
     add(tables, tables)  # as on a cluster
     api.select_terms(texts, labels, per_class=3, device="cpu")

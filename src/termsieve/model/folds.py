@@ -1,11 +1,11 @@
 """Splits documents into folds, keeping the classes even and copies together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from termsieve.backends.cpu.rows import row_hashes
 from termsieve.core.matrices import Csr
-from termsieve.core.threads import thread_map
 from termsieve.store.dataset import Dataset
 
 
@@ -61,20 +61,8 @@ class Split:
 
 def copy_groups(counts: Csr) -> np.ndarray:
     """For each document, the first with the same terms and counts. Those with none stand alone."""
-    blocks = thread_map(lambda at: _digests(counts.rows(*at)), counts.blocks())
-    _, first, group = np.unique(
-        np.concatenate(list(blocks)), return_index=True, return_inverse=True
-    )
+    _, first, group = np.unique(row_hashes(counts), return_index=True, return_inverse=True)
     return np.where(np.diff(counts.indptr) > 0, first[group], np.arange(counts.n_docs))
-
-
-def _digests(counts: Csr) -> np.ndarray:
-    mixed = counts.indices.astype(np.uint64) << np.uint64(32) | counts.data.astype(np.uint64)
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's
-        mixed ^= mixed >> np.uint64(30)
-        mixed *= np.uint64(factor)
-    mixed ^= mixed >> np.uint64(31)
-    return replace(counts, data=mixed.view(np.int64)).row_sums()
 
 
 def folds_of(dataset: Dataset, seed: int, n_folds: int = 5) -> list[Split]:

@@ -23,7 +23,7 @@ from termsieve.store.dataset import Dataset
 
 _FOLDS, _LABEL_FOLDS = 5, 3  # with several labels a text every training takes them; 5 did no better
 _C_STEP, _MOST_C_STEPS = 4, 2
-_ENOUGH_TO_CALIBRATE = 15_000  # held-out texts, for its seven parameters
+_ENOUGH_TO_CALIBRATE = 10_000  # held-out texts, for its seven parameters
 _LEAST_TO_RACE = 100  # held-out labels; fewer cannot tell one C from another
 
 

@@ -40,6 +40,8 @@ _IDS_PER_BYTE = 3  # at most: the byte that ends a text also ends a row in each 
 _FIRST_ROOM = 1 << 15
 
 _Rows = tuple[Array, ...]  # indptr, indices, counts and lengths
+# A vocabulary, and for each worker in it the new ids, or None if they are the same.
+_Merged = tuple[KeyTable, dict["Worker", Array | None]]
 
 
 class _Lists(NamedTuple):
@@ -97,20 +99,30 @@ class CpuCounter:
         self._idle.append(worker)
         return piece
 
-    def _merge_vocabularies(self) -> dict["Worker", Array]:
-        """Fold the workers' vocabularies into the first, and say how the others' ids change."""
-        workers, self._idle = self._idle, []
-        if not workers:
-            return {}
-        table, new_ids = workers[0].table, {}
-        for worker in workers[1:]:
-            new_ids[worker] = np.empty(worker.table.size, np.int32)
-            absorb(table, worker.table.used_keys(), new_ids[worker])
-            while is_full(table):
-                table = key_table(table.used_keys(), 1)
-                absorb(table, worker.table.used_keys(), new_ids[worker])
-        self.keys = table.used_keys()
-        return new_ids
+    def _merge_vocabularies(self) -> dict["Worker", Array | None]:
+        """Merge the workers' vocabularies in pairs, and say how the ids of each change."""
+        groups: list[_Merged] = [(worker.table, {worker: None}) for worker in self._idle]
+        self._idle = []
+        while len(groups) > 1:
+            groups = list(
+                thread_map(_merged, [groups[i : i + 2] for i in range(0, len(groups), 2)])
+            )
+        for table, new_ids in groups:
+            self.keys = table.used_keys()
+            return new_ids
+        return {}
+
+
+def _merged(pair: list[_Merged]) -> _Merged:
+    (table, new_ids), *rest = pair
+    for other, earlier in rest:
+        ids = np.empty(other.size, np.int32)
+        absorb(table, other.used_keys(), ids)
+        while table.size == len(table.keys):  # it may have had no room for some
+            table = key_table(table.used_keys(), 1)
+            absorb(table, other.used_keys(), ids)
+        new_ids = new_ids | {w: ids if own is None else ids[own] for w, own in earlier.items()}
+    return table, new_ids
 
 
 def _join(pieces: list[_Rows], new_ids: list[Array | None], n_terms: int) -> Csr:

@@ -11,17 +11,18 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
-from termsieve.backends.cpu.jit import f64, inner, loop, u64
+from termsieve.backends.cpu.jit import f64, i64, inner, loop, u64
 from termsieve.backends.cpu.jit.simd import LANES, Lanes, load, store
 from termsieve.core import memory
 from termsieve.core.matrices import TF_BINARY, TF_LOG, TF_SATURATED, Csr, Weighting
-from termsieve.core.threads import thread_map
+from termsieve.core.texts import HASH_FACTOR
+from termsieve.core.threads import thread_count, thread_map
 
 _BLOCK_ENTRIES = 1 << 18
 _LOG_COUNTS = 1 + np.log(np.arange(1, 257))
 
 
-def _in_blocks(matrix: Csr, work: Callable[..., None], *rest: Any) -> None:
+def in_blocks(matrix: Csr, work: Callable[..., None], *rest: Any) -> None:
     """Call `work(start, stop, *rest)` on ranges of rows with about equally many entries."""
     if len(matrix.indices) <= _BLOCK_ENTRIES:
         work(0, matrix.n_docs, *rest)
@@ -56,16 +57,33 @@ def _copy_kept(
 
 def take_columns(matrix: Csr, column_of: Array, n_terms: int, *, inplace: bool = False) -> Csr:
     indptr = memory.zeros(len(matrix.indptr), np.int64)
-    _in_blocks(matrix, _count_kept, matrix.indptr, matrix.indices, column_of, indptr)
+    in_blocks(matrix, _count_kept, matrix.indptr, matrix.indices, column_of, indptr)
     np.add.accumulate(indptr, out=indptr)
     old, n = (matrix.indptr, matrix.indices, matrix.data), indptr.item(-1)
     if inplace and matrix.indices.flags.writeable:
         new = indptr, matrix.indices[:n], matrix.data[:n]
-        _copy_kept(0, matrix.n_docs, old, column_of, new)  # blocks would overwrite each other
+        _compact(matrix, column_of, indptr)
     else:
         new = indptr, memory.empty(n, np.int32), memory.empty(n, matrix.data.dtype)
-        _in_blocks(matrix, _copy_kept, old, column_of, new)
+        in_blocks(matrix, _copy_kept, old, column_of, new)
     return Csr(*new, n_terms, matrix.lengths)
+
+
+def _compact(matrix: Csr, column_of: Array, indptr: Array) -> None:
+    """Threads sift blocks into arrays of their own. A block once read may be written over."""
+    old = matrix.indptr, matrix.indices, matrix.data
+
+    def sift(rows: tuple[int, int]) -> tuple[Array, ...]:
+        starts = indptr[rows[0] : rows[1] + 1] - indptr[rows[0]]
+        block = matrix.indptr[rows[0] : rows[1] + 1], *old[1:]
+        new = starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], matrix.data.dtype)
+        _copy_kept(0, len(starts) - 1, block, column_of, new)
+        return new
+
+    blocks = matrix.blocks(_BLOCK_ENTRIES)
+    for (start, stop), (_, *kept) in zip(blocks, thread_map(sift, blocks), strict=True):
+        entries = slice(indptr[start], indptr[stop])
+        matrix.indices[entries], matrix.data[entries] = kept
 
 
 @loop
@@ -109,7 +127,7 @@ def weigh(counts: Csr, weighting: Weighting, *, inplace: bool = False) -> Csr:
         row_values = np.empty(counts.indptr[stop] - counts.indptr[start])  # its start alone is used
         _weigh(start, stop, arrays, weighting.factors, rule, row_values, out)
 
-    _in_blocks(counts, weigh_rows)
+    in_blocks(counts, weigh_rows)
     return Csr(counts.indptr, counts.indices, out, counts.n_terms, counts.lengths)
 
 
@@ -129,21 +147,45 @@ def _multiply(start: int, stop: int, matrix: tuple[Array, ...], dense: Array, ou
 def multiply(matrix: Csr, dense: Array) -> Array:
     out = memory.empty((matrix.n_docs, dense.shape[1]), np.float64)
     arrays = matrix.indptr, matrix.indices, matrix.data
-    _in_blocks(matrix, _multiply, arrays, dense, out)
+    in_blocks(matrix, _multiply, arrays, dense, out)
     return out
 
 
 @loop
-def _class_sums(indptr: Array, indices: Array, data: Array, labels: Array, out: Array) -> None:
-    for row in range(len(labels)):
+def _class_sums(matrix: tuple[Array, ...], labels: Array, rows: Array, out: Array) -> None:
+    indptr, indices, data = matrix
+    for row in rows:
         sums = out[labels[row]]
         for p in range(indptr[row], indptr[row + 1]):
             sums[u64(indices[u64(p)])] += data[u64(p)]
 
 
 def class_sums(matrix: Csr, labels: Array, n_classes: int) -> Array:
+    """A class is summed by one thread, in the order of its rows."""
     out = memory.zeros((n_classes, matrix.n_terms), np.float64)
-    _class_sums(matrix.indptr, matrix.indices, matrix.data, labels, out)
+    arrays = matrix.indptr, matrix.indices, matrix.data
+    n_jobs = min(n_classes, thread_count(), 1 + len(matrix.data) // _BLOCK_ENTRIES)
+    jobs = (np.flatnonzero(labels % n_jobs == job) for job in range(n_jobs))
+    list(thread_map(lambda rows: _class_sums(arrays, labels, rows, out), jobs))
+    return out
+
+
+@loop
+def _hash_rows(start: int, stop: int, matrix: tuple[Array, ...], out: Array) -> None:
+    indptr, indices, bits = matrix
+    for row in range(start, stop):
+        total = 0
+        for p in range(indptr[row], indptr[row + 1]):
+            mixed = (i64(indices[u64(p)]) << 32 | i64(bits[u64(p)])) * HASH_FACTOR
+            mixed = (mixed ^ mixed >> 32 & 0xFFFFFFFF) * HASH_FACTOR
+            total += mixed ^ mixed >> 32 & 0xFFFFFFFF
+        out[row] = total
+
+
+def row_hashes(matrix: Csr) -> Array:
+    """64 bits that are equal for rows with the same entries, in whatever order."""
+    out, bits = np.empty(matrix.n_docs, np.int64), matrix.data.view(np.uint32)
+    in_blocks(matrix, _hash_rows, (matrix.indptr, matrix.indices, bits), out)
     return out
 
 
