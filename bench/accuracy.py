@@ -1,4 +1,4 @@
-"""Macro-F1 on each corpus's test set, and the size of each model.
+"""Macro-F1 on each corpus's test set, the size of each model, and the seconds for all corpora.
 
     python bench/accuracy.py --data FOLDER [--auto [--trials N]] [--peers usual expert fasttext]
 
@@ -11,7 +11,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import fmean
+from time import perf_counter
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from corpora import read
@@ -19,6 +21,7 @@ from recipes import PEERS, Fitted
 from sklearn.metrics import f1_score
 
 import termsieve
+from termsieve.data import sample
 
 
 def ours(texts: list[str], labels: list[str], **options) -> Fitted:
@@ -56,16 +59,20 @@ def main() -> None:
         recipes["--auto"] = partial(ours, auto=True, trials=arguments.trials)
     recipes |= {name: PEERS[name] for name in arguments.peers}
 
-    print_row("Macro-F1 (MB)", *names, "Mean")
-    print_row(*["---"] * (len(names) + 2))
+    print_row("Macro-F1 (MB)", *names, "Mean", "Train, s", "Predict, s")
+    print_row(*["---"] * (len(names) + 4))
     for title, fit in recipes.items():
-        scores, cells = [], []
+        scores, cells, seconds = [], [], np.zeros(2)
+        fit(*read(sample.TRAIN)).predict([""])  # imports and compiling are not timed
         for name in names:
-            model = fit(*read(arguments.data / f"{name}-train.parquet"))
+            train = read(arguments.data / f"{name}-train.parquet")
             texts, labels = read(arguments.data / f"{name}-test.parquet")
-            scores.append(100 * f1_score(labels, model.predict(texts), average="macro"))
+            start, model, fitted = perf_counter(), fit(*train), perf_counter()
+            predicted = model.predict(texts)
+            seconds += np.diff([start, fitted, perf_counter()])
+            scores.append(100 * f1_score(labels, predicted, average="macro"))
             cells.append(f"{scores[-1]:.1f} ({model.n_bytes / 1e6:.1f})")
-        print_row(title, *cells, f"{fmean(scores):.2f}")
+        print_row(title, *cells, f"{fmean(scores):.1f}", *(f"{s:.2f}" for s in seconds))
 
 
 if __name__ == "__main__":

@@ -46,6 +46,8 @@ RUNS = {
     "scale.py": "--data . --work work --scale 0.001",
     "labels.py": "--data several --corpora reuters-topics --repeats 1",
     "classes.py": "--data . --corpora iflytek --classes 300 --scale 0.01 --repeats 1",
+    "everyday.py": "--data . --megabytes 0.2 --repeats 1 --parts peer formats calibrate threads",
+    "serial.py": "train sogou-train.parquet -o serial.model",
     "stages.py": "--data .",
     "agreement.py": "--data .",
     "agreement.py --gpu emulated": "--data .",

@@ -128,6 +128,9 @@ def test_tables_equal_sparse_products(
     device, n_docs, n_terms, n_classes, length, most_kept, monkeypatch
 ):
     monkeypatch.setattr("termsieve.backends.cpu.tables._MOST_KEPT", most_kept)
+    if not most_kept:
+        monkeypatch.setattr("termsieve.backends.cpu.tables._PART_ENTRIES", 1)
+        monkeypatch.setattr("termsieve.backends.cpu.tables.thread_count", lambda: 2000)
     counts, labels = random_counts(n_docs, n_terms, n_classes, length=length)
     labels[-1] = -1
     tables = device.tabulate(counts_from(counts, device), labels, n_classes).moved(device.download)

@@ -13,9 +13,12 @@ import numpy as np
 from termsieve import api
 from termsieve.backends.cpu.tables import add
 from termsieve.backends.devices import get_device
+from termsieve.classifiers.svm import fit_svm
 from termsieve.core.archive import cache_folder
 from termsieve.core.errors import TermsieveError
+from termsieve.core.matrices import dense_rows
 from termsieve.core.progress import stage
+from termsieve.core.targets import Targets
 from termsieve.data import sample
 from termsieve.io.reading import read_corpus
 from termsieve.store.dataset import count_corpus
@@ -80,9 +83,10 @@ def _run_jobs(scratch: Path) -> None:
         model = api.train(numbered, targets, device="cpu")
         model.predict(texts)
         model.explain(numbered[0])
-    for n_copies, k in ((70, 20), (1500, "all")):  # each takes another of the SVM's solvers
-        rows = texts[1:] * n_copies, labels[1:] * n_copies
-        api.train(*rows, k=k, classifier="svm", device="cpu")
+    for shape in ((20_000, 4), (20_000, 500)):  # each takes another way to solve an SVM
+        rows = np.eye(shape[1], dtype=np.float32)[np.arange(shape[0]) % shape[1]]
+        halves = Targets.of(np.arange(shape[0]) % 2)
+        fit_svm(dense_rows(rows), halves, np.array([1], np.int32), np.ones((1, 2)), 0)
     tables = count_corpus(open_texts(texts, labels), TextSettings(), get_device("cpu")).tabulate()
     add(tables, tables)  # as on a cluster
     api.select_terms(texts, labels, per_class=3, device="cpu")

@@ -1,6 +1,7 @@
 """Counts and labels to class tables. Nothing here is as large as terms times classes."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,28 @@ from termsieve.backends.cpu.jit import f64, i64, loop, u64
 from termsieve.backends.cpu.jit.simd import AHEAD, prefetch
 from termsieve.core import memory
 from termsieve.core.matrices import ClassTables, Csr, offsets_of
-from termsieve.core.threads import thread_map
+from termsieve.core.threads import thread_count, thread_map
 
 _JOB_ENTRIES = 1 << 17  # small classes share a job, up to about this size
 _MOST_KEPT = 1 << 23  # cells
+_PART_ENTRIES, _CELL_BYTES = 1 << 23, 60
 _CELL_TYPES = (np.int32, np.int32, np.float64, np.float64)
 
 
 def tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
+    """A thread sums whole classes. Where one would hold up the rest, the rows are parted first."""
+    sizes = np.bincount(labels + 1, np.diff(counts.indptr), 2)[1:]
+    n_parts = min(
+        int(thread_count() * sizes.max() / max(sizes.sum(), 1)), int(sizes.max()) // _PART_ENTRIES
+    )
+    if n_parts < 2 or not memory.fits(n_parts * n_classes * counts.n_terms * _CELL_BYTES):
+        return _tabulate(counts, labels, n_classes)
+    part_of = np.arange(len(labels)) // 64 % n_parts
+    parts = (np.where(part_of == part, labels, -1) for part in range(n_parts))
+    return reduce(add, thread_map(lambda own: _tabulate(counts, own, n_classes), parts))
+
+
+def _tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
     rows = np.argsort(labels, kind="stable")
     bounds = np.searchsorted(labels[rows], np.arange(n_classes + 1))
     entries_before = offsets_of(np.diff(counts.indptr)[rows])[bounds]
