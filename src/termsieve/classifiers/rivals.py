@@ -19,7 +19,7 @@ from termsieve.core.targets import Targets
 NEAREST, DRAWN = 12, 2  # rivals of a row
 CLASSES_PER_TERM = 48  # a term speaks only for the means in which it weighs most
 
-TOLERABLE_LOSS = 0.05  # for each row, from classes that were not trained against it
+TOLERABLE_LOSS = 0.2  # a row, from classes that did not meet it; at 0.07 more rounds gained nothing
 _SAMPLE_ROWS = 2000
 _BLOCK_ENTRIES = 1 << 21
 
