@@ -75,4 +75,6 @@ def test_repeats_become_weights():
     table = np.column_stack([dense, targets.labels])
     _, firsts, groups = np.unique(table, axis=0, return_index=True, return_inverse=True)
     assert_array_equal(merged.indices, matrix.take(np.sort(firsts)).indices)
-    assert_array_equal(own.weights, np.bincount(groups, targets.weights)[np.argsort(firsts)])
+    assert_array_equal(
+        own.weights, np.bincount(groups.ravel(), targets.weights)[np.argsort(firsts)]
+    )
