@@ -17,3 +17,10 @@ def test_doctor_sees_class_weights_that_a_library_ignores(emulated, monkeypatch)
     assert results() == ["agrees"]
     monkeypatch.setattr(regression, "_solver", base.solver_for)
     assert results() == ["differs"]
+
+
+def test_every_stage_of_ours_agrees(emulated, monkeypatch):
+    monkeypatch.setattr(checkup, "engines", lambda device: dict.fromkeys(checkup._STAGES, ""))
+    assert {finding.result for finding in checkup.compare(emulated, get_device("cpu"))} == {
+        "agrees"
+    }

@@ -87,7 +87,7 @@ def _counts(run: _Run) -> Iterator[np.ndarray]:
 
 
 def _tables(run: _Run) -> Iterator[np.ndarray]:
-    yield from vars(run.statistics.host_tables_of(run.columns)).values()
+    yield from map(np.asarray, vars(run.statistics.host_tables_of(run.columns)).values())
 
 
 def _scores(run: _Run) -> Iterator[np.ndarray]:
