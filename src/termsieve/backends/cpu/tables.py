@@ -16,6 +16,7 @@ from termsieve.core.threads import thread_count, thread_map
 _JOB_ENTRIES = 1 << 17  # small classes share a job, up to about this size
 _MOST_KEPT = 1 << 23  # cells
 _PART_ENTRIES, _CELL_BYTES = 1 << 23, 60
+_Part = tuple[int, tuple[Array, ...], Array]  # a job's first class, its cells and their ranks
 _CELL_TYPES = (np.int32, np.int32, np.float64, np.float64)
 
 
@@ -52,23 +53,28 @@ def _tabulate(counts: Csr, labels: Array, n_classes: int) -> ClassTables:
         return terms[:n], sums[:n], ends
 
     jobs = list(zip(firsts, [*firsts[1:], n_classes], strict=True))
-    # The jobs' cells take more memory than the tables do. Where that counts, they are found twice.
-    kept = memory.kept(thread_map(sum_classes, jobs)) if most_cells.sum() <= _MOST_KEPT else None
     n_cells = np.zeros(counts.n_terms, np.int32)
 
-    def ranked() -> Iterator[tuple[int, tuple[Array, ...], Array]]:
+    def ranked() -> Iterator[_Part]:
         n_cells[:] = 0
-        for first, found in zip(firsts, kept or thread_map(sum_classes, jobs), strict=True):
+        for first, found in zip(firsts, thread_map(sum_classes, jobs), strict=True):
             _count_cells(found[0], n_cells, ranks := memory.empty(len(found[0]), np.int64))
             yield first, found, ranks
 
-    for _ in ranked():
-        pass  # which counts each term's cells
+    # The jobs' cells take more memory than the tables do. If they are many, they are found twice.
+    kept, n_found = list[_Part](), 0
+    for part in ranked():
+        kept.append(part)
+        if (n_found := n_found + len(part[2])) > min(
+            _MOST_KEPT, memory.budget().allowance // _CELL_BYTES
+        ):
+            kept.clear()
+    memory.trim(n_found * 8)
     indptr = offsets_of(n_cells)
     classes, docs, sums, squares = (memory.empty(indptr[-1], kind) for kind in _CELL_TYPES)
     out = classes, docs, sums, squares
-    list(thread_map(lambda part: _sort_by_term(part[0], part[1], part[2], indptr, out), ranked()))
-    kept = None
+    list(thread_map(lambda p: _sort_by_term(p[0], p[1], p[2], indptr, out), kept or ranked()))
+    del kept, part
     memory.trim(sums.nbytes)
     doc_freq, totals = np.zeros(counts.n_terms, np.int64), np.zeros(counts.n_terms)
     _sum_by_term(indptr, docs, sums, doc_freq, totals)
